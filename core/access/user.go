@@ -1,0 +1,7 @@
+package access
+
+// User is who submitted an application.
+type User struct {
+	Name   string
+	Groups []string
+}

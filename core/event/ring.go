@@ -1,0 +1,62 @@
+package event
+
+import "github.com/allot-scheduler/allot/core/resource"
+
+// Ring holds the latest events of a partition, numbered from 0. It outlives
+// sessions, and belongs to the goroutine that runs the partition's engine.
+type Ring struct {
+	// Names are the resource names of the partition. Each of its engines uses
+	// these, so that the amounts in older events keep their meaning.
+	Names *resource.Names
+
+	events   []Event
+	capacity int
+	oldest   int // position in events of the oldest, once it is full
+	next     uint64
+}
+
+// NewRing returns a ring that keeps up to capacity events. With 0 it keeps none.
+func NewRing(capacity int) *Ring {
+	return &Ring{Names: resource.NewNames(), capacity: capacity}
+}
+
+// Record adds an event, over the oldest if the ring is full.
+func (r *Ring) Record(e Event) {
+	switch {
+	case r.capacity == 0:
+		return
+	case len(r.events) < r.capacity:
+		r.events = append(r.events, e)
+	default:
+		r.events[r.oldest] = e
+		if r.oldest++; r.oldest == r.capacity {
+			r.oldest = 0
+		}
+	}
+	r.next++
+}
+
+// Bounds returns the number of the oldest event kept, and the number that the next will get.
+func (r *Ring) Bounds() (first, next uint64) { return r.next - uint64(len(r.events)), r.next }
+
+// Read copies up to count events from number start on. It returns none if start is not kept.
+func (r *Ring) Read(start uint64, count int) []Event {
+	first, next := r.Bounds()
+	if start < first || start >= next {
+		return nil
+	}
+	page := make([]Event, min(count, int(next-start)))
+	from := (r.oldest + int(start-first)) % len(r.events)
+	copied := copy(page, r.events[from:])
+	copy(page[copied:], r.events)
+	return page
+}
+
+// Resize changes the capacity, and keeps the latest events that fit.
+func (r *Ring) Resize(capacity int) {
+	if capacity == r.capacity {
+		return
+	}
+	keep := min(capacity, len(r.events))
+	r.events, r.oldest, r.capacity = r.Read(r.next-uint64(keep), keep), 0, capacity
+}
