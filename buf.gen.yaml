@@ -8,3 +8,9 @@ plugins:
   - local: bin/tools/protoc-gen-go-grpc
     out: .
     opt: module=github.com/allot-scheduler/allot
+  - local: bin/tools/protoc-gen-grpc-gateway
+    out: gateway/internal/allotv1
+    opt:
+      - module=github.com/allot-scheduler/allot/api/allotv1
+      - standalone=true
+      - grpc_api_configuration=proto/allot/v1/query_routes.yaml
