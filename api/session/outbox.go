@@ -1,0 +1,179 @@
+package session
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/allot-scheduler/allot/api/allotv1"
+)
+
+const (
+	// batchSize is where a batch is cut, so that the core can start on it while the next is made.
+	batchSize = 64 << 10
+	// paceSize is the backlog above which Pace waits.
+	paceSize = 1 << 20
+	// maxBacklog is how far a session may fall behind, beyond its snapshot, before it is dropped.
+	maxBacklog = 128 << 20
+)
+
+var errBehind = errors.New("the core has fallen too far behind in reading updates")
+
+// link is the state of one open session. The client's mutex guards it.
+type link struct {
+	// full and open are the encoded requests that have yet to be sent.
+	full [][]byte
+	open []byte
+	// backlog is the size of full, and limit the size at which the session ends.
+	backlog, limit int
+	// drained is made by a waiting Pace, and closed to let it go on.
+	drained chan struct{}
+
+	credit credit
+	// flushed says that the sender has been woken and has yet to find nothing to send.
+	flushed bool
+	wake    chan struct{}
+	end     context.CancelCauseFunc
+}
+
+// Batch calls declare, and holds back a batch that is not full until it returns.
+// It only saves messages: use it around a run of updates, such as a job and its pods.
+func (c *Client) Batch(declare func()) {
+	c.mu.Lock()
+	c.batches++
+	c.mu.Unlock()
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.batches--
+		if l := c.link; l != nil && (len(l.open) > 0 || l.credit.due()) {
+			l.wakeSender()
+		}
+	}()
+	declare()
+}
+
+// Pace waits while the core is behind in reading updates. Never call it from a
+// handler, or with a lock that a handler takes: the core may be waiting for that handler.
+func (c *Client) Pace(ctx context.Context) error {
+	c.mu.Lock()
+	l := c.link
+	if l == nil || l.backlog <= paceSize {
+		c.mu.Unlock()
+		return ctx.Err()
+	}
+	if l.drained == nil {
+		l.drained = make(chan struct{})
+	}
+	drained := l.drained
+	c.mu.Unlock()
+	select {
+	case <-drained:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+func (c *Client) send(kind updateKind, body []byte) {
+	c.sendWith(kind, body, nil)
+}
+
+func (c *Client) sendRemoval(kind updateKind, name string) {
+	c.send(kind, appendText(c.scratch[:0], soleField, name))
+}
+
+// sendWith queues an update. Without a session there is nothing to do: the next snapshot will tell.
+func (c *Client) sendWith(kind updateKind, body, more []byte) {
+	l := c.link
+	if l == nil || l.backlog > l.limit {
+		return
+	}
+	l.open = appendUpdate(l.open, kind, body, more)
+	if len(l.open) < batchSize {
+		c.flush()
+		return
+	}
+	l.cut()
+	l.wakeSender()
+	if l.backlog > l.limit {
+		l.limit = -1 // Nothing may follow a gap.
+		l.end(errBehind)
+	}
+}
+
+func (c *Client) flush() {
+	if c.batches == 0 {
+		c.link.wakeSender()
+	}
+}
+
+func (l *link) wakeSender() {
+	if l.flushed {
+		return
+	}
+	l.flushed = true
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (l *link) cut() {
+	l.full = append(l.full, bytes.Clone(l.open))
+	l.backlog += len(l.open)
+	l.open = l.open[:0]
+}
+
+func (l *link) releasePace() {
+	if l.drained != nil {
+		close(l.drained)
+		l.drained = nil
+	}
+}
+
+// nextBatch returns the next request to send, or nil.
+func (c *Client) nextBatch(l *link) []byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var batch []byte
+	if len(l.full) == 0 && len(l.open) > 0 {
+		l.cut()
+	}
+	if len(l.full) > 0 {
+		batch, l.full[0], l.full = l.full[0], nil, l.full[1:]
+		l.backlog -= len(batch)
+	}
+	if l.backlog <= paceSize/2 {
+		l.releasePace()
+	}
+	// Credit does not wait behind the backlog, or a burst would be read in full before any of it was placed.
+	if amount := l.credit.grant(time.Now()); amount > 0 {
+		batch = appendUpdate(batch, updateCredit, appendNumber(nil, soleField, uint64(amount)), nil)
+	}
+	l.flushed = batch != nil
+	return batch
+}
+
+// transmit sends batches as they come, and a heartbeat when none has for a while.
+func (c *Client) transmit(ctx context.Context, l *link, stream allotv1.SchedulerService_SessionClient, heartbeat time.Duration) {
+	quiet := time.NewTimer(heartbeat)
+	defer quiet.Stop()
+	for {
+		batch := c.nextBatch(l)
+		if batch == nil {
+			select {
+			case <-l.wake:
+				continue
+			case <-quiet.C:
+				batch = appendUpdate(nil, updateHeartbeat, nil, nil)
+			case <-ctx.Done():
+				return
+			}
+		}
+		if stream.Send(asRequest(batch)) != nil {
+			return // Recv reports the cause.
+		}
+		quiet.Reset(heartbeat)
+	}
+}

@@ -1,0 +1,137 @@
+package session
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/allot-scheduler/allot/api/allotv1"
+)
+
+type podState uint8
+
+const (
+	waiting podState = iota
+	// offered has a placement of the open session that the shim has not begun.
+	offered
+	// begun is being bound, or has been, and can still be refused.
+	begun
+	// running was declared with its node.
+	running
+	removed
+)
+
+type pod struct {
+	key   string
+	body  []byte
+	app   *Application
+	shape *internedShape
+	// stamped stands in for a create_time that the shim left out, so that the pod keeps its age across sessions.
+	stamped int64
+
+	state       podState
+	node        string
+	placementID uint64
+	// offers counts the pod's placements. Their IDs cannot tell them apart, since each session starts its own.
+	offers uint32
+	// refusal is kept until a core shows that it has seen it.
+	refusal []byte
+}
+
+// SetPod adds a pod or replaces its description. app is nil for a foreign pod. The
+// client supplies ApplicationId, ShapeId and PlacementId. Set Node only for a pod
+// that is known to be on it; there is no need to report a bind.
+func (c *Client) SetPod(description *allotv1.Pod, app *Application, shape Shape) error {
+	body, err := encode(description)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if app, err = c.current(app); err != nil {
+		return err
+	}
+	p, isNew := c.pods.put(description.Key)
+	if !isNew && p.app == app && p.shape.Shape == shape && bytes.Equal(p.body, body) {
+		return nil
+	}
+	before := p.shape
+	p.key, p.body, p.shape = description.Key, body, c.useShape(shape)
+	p.moveTo(app)
+	switch {
+	case description.CreateTime != 0:
+		p.stamped = 0
+	case p.stamped == 0:
+		p.stamped = time.Now().UnixNano()
+	}
+	if description.Node != "" {
+		c.setState(p, running)
+		p.node, p.refusal = description.Node, nil
+	}
+	c.sendPod(p, p.state)
+	if before != nil {
+		c.releaseShape(before)
+	}
+	return nil
+}
+
+// RemovePod says that a pod has ended or was withdrawn. No further decision about it is delivered.
+func (c *Client) RemovePod(key string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if p := c.pods.remove(key); p != nil {
+		c.sendRemoval(updateRemovePod, key)
+		c.forgetPod(p)
+	}
+}
+
+func (c *Client) forgetPod(p *pod) {
+	c.setState(p, removed)
+	p.moveTo(nil)
+	c.releaseShape(p.shape)
+}
+
+func (p *pod) moveTo(app *Application) {
+	if p.app != nil {
+		p.app.pods--
+	}
+	if app != nil {
+		app.pods++
+	}
+	p.app = app
+}
+
+// setState is the one way out of an offer, so that each returns its credit exactly once.
+func (c *Client) setState(p *pod, state podState) {
+	if p.state == offered {
+		c.returnCredit()
+	}
+	p.state = state
+}
+
+// restorePod puts a pod in a snapshot. A refusal that no core may have seen is
+// played again, so that the pod still backs off and avoids the nodes named.
+func (c *Client) restorePod(p *pod) {
+	if p.refusal == nil {
+		c.sendPod(p, p.state)
+		return
+	}
+	c.sendPod(p, begun)
+	c.send(updateRefusal, p.refusal)
+}
+
+func (c *Client) sendPod(p *pod, state podState) {
+	more := appendNumber(c.scratch[:0], podShape, p.shape.id)
+	if p.app != nil {
+		more = appendText(more, podApplication, p.app.id)
+	}
+	if p.stamped != 0 {
+		more = appendNumber(more, podCreateTime, uint64(p.stamped))
+	}
+	if state == begun || state == running {
+		more = appendText(more, podNode, p.node)
+	}
+	if state == begun {
+		more = appendNumber(more, podPlacement, p.placementID)
+	}
+	c.sendWith(updatePod, p.body, more)
+}

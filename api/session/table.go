@@ -1,0 +1,71 @@
+package session
+
+// table is a map that keeps the order of insertion, so that a snapshot breaks ties
+// between equals as the first session did. The zero value is empty.
+type table[T any] struct {
+	rows        map[string]*row[T]
+	first, last *row[T]
+}
+
+type row[T any] struct {
+	value      T
+	prev, next *row[T]
+}
+
+// get returns the value of key, or nil.
+func (t *table[T]) get(key string) *T {
+	if r := t.rows[key]; r != nil {
+		return &r.value
+	}
+	return nil
+}
+
+// put returns the value of key, which it adds as a zero value if need be.
+func (t *table[T]) put(key string) (value *T, isNew bool) {
+	if known := t.get(key); known != nil {
+		return known, false
+	}
+	if t.rows == nil {
+		t.rows = map[string]*row[T]{}
+	}
+	r := &row[T]{prev: t.last}
+	if t.last == nil {
+		t.first = r
+	} else {
+		t.last.next = r
+	}
+	t.last, t.rows[key] = r, r
+	return &r.value, true
+}
+
+// remove returns the value that key had, or nil.
+func (t *table[T]) remove(key string) *T {
+	r := t.rows[key]
+	if r == nil {
+		return nil
+	}
+	delete(t.rows, key)
+	if r.prev == nil {
+		t.first = r.next
+	} else {
+		r.prev.next = r.next
+	}
+	if r.next == nil {
+		t.last = r.prev
+	} else {
+		r.next.prev = r.prev
+	}
+	r.prev, r.next = nil, nil
+	return &r.value
+}
+
+// all yields the values, oldest first. The loop may remove the one that it is at.
+func (t *table[T]) all(yield func(*T) bool) {
+	for r := t.first; r != nil; {
+		next := r.next
+		if !yield(&r.value) {
+			return
+		}
+		r = next
+	}
+}
