@@ -1,0 +1,81 @@
+package config
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v3"
+)
+
+var (
+	syntaxError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+)
+
+// parseYAML returns the top node of the first document, which is null if the text is all comments.
+func (s scope) parseYAML(text string) (*yaml.Node, bool) {
+	var first, second yaml.Node
+	parser := yaml.NewDecoder(strings.NewReader(text))
+	switch err := parser.Decode(&first); {
+	case errors.Is(err, io.EOF):
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag, Line: 1}, true
+	case err != nil:
+		problem := SyntaxProblem(text, err)
+		s.line = problem.Line
+		s.errorf("%s", problem.Cause)
+		return nil, false
+	}
+	if parser.Decode(&second) == nil && !isNull(second.Content[0]) {
+		s.line = second.Line
+		s.warnf("only the first YAML document is read, so what follows here has no effect")
+	}
+	return first.Content[0], true
+}
+
+// SyntaxProblem explains the YAML parser's error for text, and finds the line where the parser names none.
+func SyntaxProblem(text string, err error) Problem {
+	parts := syntaxError.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1])
+	cause := parts[2]
+	if anchor := unknownAnchor.FindStringSubmatch(cause); anchor != nil {
+		line = lineAt(text, strings.Index(text, "*"+anchor[1]))
+	} else if strings.HasPrefix(cause, "control characters") {
+		line = lineAt(text, strings.IndexFunc(text, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }))
+	}
+	problem := Problem{Line: max(line, 1)}
+	// The parser often names the line before the one at fault.
+	number := 0
+	for content := range strings.Lines(text) {
+		if number++; number < problem.Line {
+			continue
+		}
+		if hint := syntaxHint(content); hint != "" {
+			problem.Line, cause = number, hint
+			break
+		}
+		if number > problem.Line {
+			break
+		}
+	}
+	problem.Cause = "not valid YAML: " + clip(cause, 200)
+	return problem
+}
+
+// syntaxHint knows the slips for which the parser's own words do not help.
+func syntaxHint(line string) string {
+	content := strings.TrimLeftFunc(line, unicode.IsSpace)
+	indent := line[:len(line)-len(content)]
+	switch content = strings.TrimSpace(content); {
+	case content != "" && strings.Trim(indent, " ") != "":
+		return "the line is indented with a tab or a no-break space; use plain spaces"
+	case strings.HasSuffix(content, ": *"), content == "- *", strings.HasSuffix(content, "[*]"):
+		return `a * needs quotes, as in "*"`
+	}
+	return ""
+}
+
+func lineAt(text string, offset int) int { return 1 + strings.Count(text[:max(offset, 0)], "\n") }
