@@ -5,3 +5,6 @@ type User struct {
 	Name   string
 	Groups []string
 }
+
+// Nobody stands in for a user who cannot be resolved, but whose pods already run and must be counted.
+func Nobody() User { return User{Name: "nobody", Groups: []string{"nogroup"}} }
