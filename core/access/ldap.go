@@ -10,7 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-ldap/ldap/v3"
@@ -46,9 +46,8 @@ func (directory ldapSecrets) read() (ldapSettings, error) {
 		return value
 	}
 	flag := func(key string) bool {
-		value := strings.ToLower(optional(key))
-		on := slices.Contains([]string{"true", "t", "1", "yes", "on"}, value)
-		if !on && !slices.Contains([]string{"", "false", "f", "0", "no", "off"}, value) {
+		on, err := strconv.ParseBool(cmp.Or(optional(key), "false"))
+		if err != nil {
 			errs = append(errs, fmt.Errorf("%s must be true or false", key))
 		}
 		return on
