@@ -83,6 +83,7 @@ func (r *reader) positiveDuration(key string, fallback time.Duration) time.Durat
 	value := r.duration(key, fallback)
 	if value <= 0 {
 		r.fail(key, "is not above zero")
+		return fallback
 	}
 	return value
 }
@@ -94,6 +95,7 @@ func (r *reader) checked(key, fallback string, check func(string) []string) stri
 	}
 	if problems := check(text); len(problems) > 0 {
 		r.fail(key, "is not valid: "+problems[0])
+		return fallback
 	}
 	return text
 }
@@ -115,12 +117,12 @@ func (r *reader) logLevel(key string) {
 
 // patterns differs from the other readers in that a key that is there but empty is an empty list.
 func (r *reader) patterns(key, fallback string) Patterns {
-	if _, set := r.values[key]; set {
-		fallback = ""
-	}
-	patterns, err := compilePatterns(r.text(key, fallback))
+	patterns, err := compilePatterns(r.text(key, ""))
 	if err != nil {
 		r.fail(key, "is not a list of regular expressions: "+err.Error())
+	}
+	if _, set := r.values[key]; !set || err != nil {
+		patterns, _ = compilePatterns(fallback)
 	}
 	return patterns
 }

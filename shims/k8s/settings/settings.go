@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -70,9 +71,34 @@ func (s *Settings) QueuesKey() string {
 	return s.PolicyGroup + ".yaml"
 }
 
-// Parse reads and checks every setting. An empty value means the default. The error names each
-// bad key.
+// Load is Merge and then Parse.
+func Load(configMaps ...*corev1.ConfigMap) (*Settings, error) {
+	values, err := Merge(configMaps...)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(values)
+}
+
+// Salvage reads ConfigMaps that Load refuses, with the default in the place of each bad value.
+// Never schedule by the result: its queues may be the built-in ones, which are open to all.
+func Salvage(configMaps ...*corev1.ConfigMap) *Settings {
+	values, _ := merge(configMaps)
+	s, _ := parse(values)
+	return s
+}
+
+// Parse reads and checks every setting. An empty value means the default. The error has a line
+// for each bad key.
 func Parse(values Values) (*Settings, error) {
+	s, err := parse(values)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func parse(values Values) (*Settings, error) {
 	r := &reader{values: values, seen: map[string]bool{}}
 	s := &Settings{
 		ClusterID:            r.text("service.clusterId", "mycluster"),
@@ -91,21 +117,25 @@ func Parse(values Values) (*Settings, error) {
 		InstanceTypeLabel: r.labelKey("service.nodeInstanceTypeNodeLabelKey",
 			r.labelKey("service.instanceTypeNodeLabelKey", "node.kubernetes.io/instance-type")),
 		PartitionLabel: r.labelKey("service.partitionNodeLabelKey", ""),
-		QPS:            float32(r.integer("kubernetes.qps", defaultRate, 1, math.MaxInt32)),
-		Burst:          int(r.integer("kubernetes.burst", defaultRate, 1, math.MaxInt32)),
+		QPS:            float32(r.rate("kubernetes.qps")),
+		Burst:          int(r.rate("kubernetes.burst")),
 		Admission:      r.admission(),
 		Core:           r.core(),
 	}
 	s.Queues, s.HasQueues = values[s.QueuesKey()]
 	s.Warnings = r.unused(s)
-	if err := errors.Join(r.errors...); err != nil {
-		return nil, err
-	}
-	return s, nil
+	return s, errors.Join(r.errors...)
 }
 
-// defaultRate is above what an API server takes, so that its own flow control sets the pace.
-const defaultRate = 10_000
+// rate reads a client limit. The default is above what an API server takes, so that its own flow
+// control sets the pace; 0 and -1, which people write to lift the limit, mean the same.
+func (r *reader) rate(key string) int64 {
+	const defaultRate = 10_000
+	if rate := r.integer(key, 0, -1, math.MaxInt32); rate > 0 {
+		return rate
+	}
+	return defaultRate
+}
 
 const (
 	filtering     = "admissionController.filtering."
@@ -125,7 +155,7 @@ func (r *reader) admission() Admission {
 		KeepSchedulerName: r.boolean(filtering+"keepSchedulerName", false),
 		BypassAuth:        r.boolean(accessControl+"bypassAuth", false),
 		TrustControllers:  r.boolean(accessControl+"trustControllers", true),
-		SystemUsers:       r.patterns(accessControl+"systemUsers", "^system:serviceaccount:kube-system:"),
+		SystemUsers:       r.patterns(accessControl+"systemUsers", "^system:serviceaccount:kube-system:,^system:kube-controller-manager$"),
 		ExternalUsers:     r.patterns(accessControl+"externalUsers", ""),
 		ExternalGroups:    r.patterns(accessControl+"externalGroups", ""),
 	}

@@ -9,6 +9,7 @@ package settings
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -33,28 +34,45 @@ func ConfigMapNames(scheduler string) (defaults, configs string) {
 	return scheduler + "-defaults", scheduler + "-configs"
 }
 
+// LastGoodName returns the ConfigMap in which the shim of the default partition saves the last
+// values that the core accepted.
+func LastGoodName(scheduler string) string {
+	return scheduler + "-last-good"
+}
+
 // Merge joins ConfigMaps key by key. A later one wins, and a nil one is empty. A binaryData key
 // that ends in .gz is uncompressed, and wins over the data key without that suffix.
 //
 // A key that cannot be read is an error. To take it as absent would put the open default queues
 // in the place of the administrator's.
 func Merge(configMaps ...*corev1.ConfigMap) (Values, error) {
-	values := Values{}
-	for _, configMap := range configMaps {
-		if configMap == nil {
-			continue
-		}
-		if err := values.add(configMap); err != nil {
-			return nil, fmt.Errorf("ConfigMap %s: %w", configMap.Name, err)
-		}
+	values, err := merge(configMaps)
+	if err != nil {
+		return nil, err
 	}
 	return values, nil
 }
 
-func (v Values) add(configMap *corev1.ConfigMap) error {
+// merge returns the keys that can be read, even with an error.
+func merge(configMaps []*corev1.ConfigMap) (Values, error) {
+	values := Values{}
+	var problems []error
+	for _, configMap := range configMaps {
+		if configMap == nil {
+			continue
+		}
+		for _, problem := range values.add(configMap) {
+			problems = append(problems, fmt.Errorf("ConfigMap %s: %w", configMap.Name, problem))
+		}
+	}
+	return values, errors.Join(problems...)
+}
+
+func (v Values) add(configMap *corev1.ConfigMap) (problems []error) {
 	for _, key := range slices.Sorted(maps.Keys(configMap.Data)) {
 		if _, compressed := cutCompressedSuffix(key); compressed {
-			return fmt.Errorf("%s is under data; a compressed key belongs under binaryData", key)
+			problems = append(problems, fmt.Errorf("%s is under data; a compressed key belongs under binaryData", key))
+			continue
 		}
 		v[key] = configMap.Data[key]
 	}
@@ -62,16 +80,18 @@ func (v Values) add(configMap *corev1.ConfigMap) error {
 	for _, key := range slices.Sorted(maps.Keys(configMap.BinaryData)) {
 		name, compressed := cutCompressedSuffix(key)
 		if !compressed {
-			return fmt.Errorf("%s is under binaryData but does not end in .gz; save it as UTF-8 text, or compress and rename it", key)
+			problems = append(problems, fmt.Errorf("%s is under binaryData but does not end in .gz; save it as UTF-8 text, or compress and rename it", key))
+			continue
 		}
 		text, err := gunzip(configMap.BinaryData[key], room)
 		if err != nil {
-			return fmt.Errorf("%s cannot be uncompressed: %w", key, err)
+			// Going on would let each further key cost the whole limit again.
+			return append(problems, fmt.Errorf("%s cannot be uncompressed: %w", key, err))
 		}
 		room -= len(text)
 		v[name] = string(text)
 	}
-	return nil
+	return problems
 }
 
 func cutCompressedSuffix(key string) (name string, compressed bool) {
