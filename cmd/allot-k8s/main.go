@@ -12,5 +12,7 @@ import (
 func main() { os.Exit(cli.Run(rootCommand())) }
 
 func rootCommand() *cobra.Command {
-	return cli.Root("allot-k8s", "Allot's shim and admission webhook for Kubernetes")
+	return cli.Root("allot-k8s", "Allot's shim and admission webhook for Kubernetes",
+		admissionCommand(),
+	)
 }

@@ -55,7 +55,7 @@ func (r *review) settleUser(managed bool) error {
 
 	// Whoever changes what a workload runs becomes its user. That also lets a rollback through,
 	// which brings back an earlier user with the earlier containers. A Job's template is fixed.
-	case r.old != nil && r.resource != "jobs" && !r.pod.sameContainers(r.old):
+	case r.old != nil && r.resource != "jobs" && !r.pod.sameWork(r.old):
 		if managed || claimed != "" {
 			r.recordRequester()
 		}

@@ -110,6 +110,9 @@ func (t *template) annotation(key string) string {
 	return t.Metadata.Annotations[key]
 }
 
-func (t *template) sameContainers(other *template) bool {
-	return bytes.Equal(t.Spec.Containers, other.Spec.Containers) && bytes.Equal(t.Spec.InitContainers, other.Spec.InitContainers)
+// sameWork reports whether two templates run the same containers under the same scheduler.
+func (t *template) sameWork(other *template) bool {
+	a, b := &t.Spec, &other.Spec
+	return bytes.Equal(a.Containers, b.Containers) && bytes.Equal(a.InitContainers, b.InitContainers) &&
+		a.SchedulerName == b.SchedulerName && len(a.ResourceClaims) == len(b.ResourceClaims)
 }

@@ -9,7 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agnivade/levenshtein"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/allot-scheduler/allot/internal/logging"
 )
 
 // reader converts values one by one, and gathers the errors so that all are reported at once.
@@ -104,15 +107,10 @@ func (r *reader) labelKey(key, fallback string) string {
 	return r.checked(key, fallback, validation.IsQualifiedName)
 }
 
-var logLevels = []string{
-	"debug", "info", "warn", "error", "dpanic", "panic", "fatal",
-	"-1", "0", "1", "2", "3", "4", "5",
-}
-
 func (r *reader) logLevel(key string) {
-	read(r, key, "", "a log level such as debug, info, warn or error", func(text string) (string, bool) {
-		return text, slices.Contains(logLevels, strings.ToLower(text))
-	})
+	if err := logging.Discard().Apply(map[string]string{key: r.text(key, "info")}); err != nil {
+		r.errors = append(r.errors, err)
+	}
 }
 
 // patterns differs from the other readers in that a key that is there but empty is an empty list.
@@ -127,10 +125,10 @@ func (r *reader) patterns(key, fallback string) Patterns {
 	return patterns
 }
 
-// suggestion offers the setting whose name differs from key only in case.
+// suggestion offers the setting that key is a slip of the finger away from.
 func (r *reader) suggestion(key string) string {
-	for known := range r.seen {
-		if strings.EqualFold(known, key) {
+	for _, known := range slices.Sorted(maps.Keys(r.seen)) {
+		if levenshtein.ComputeDistance(strings.ToLower(known), strings.ToLower(key)) <= 2 {
 			return "; did you mean " + known + "?"
 		}
 	}
