@@ -22,7 +22,7 @@ test: ## Run every test, with the race detector and a real Kubernetes control pl
 bench: ## Run the benchmarks, one package at a time (BENCH=regexp picks some)
 	$(GO) test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchmem -timeout 60m ./...
 
-GENERATORS := $(addprefix $(TOOLS)/,buf protoc-gen-go protoc-gen-go-grpc protoc-gen-grpc-gateway protoc-gen-openapiv2)
+GENERATORS := $(addprefix $(TOOLS)/,buf protoc-gen-go protoc-gen-go-grpc protoc-gen-grpc-gateway)
 
 tools: $(GENERATORS) $(TOOLS)/golangci-lint ## Build the generators and linters that bin/tools lacks
 

@@ -14,3 +14,7 @@ plugins:
       - module=github.com/allot-scheduler/allot/api/allotv1
       - standalone=true
       - grpc_api_configuration=proto/allot/v1/query_routes.yaml
+  - local: [go, run, ./gateway/internal/protoc-gen-openapi]
+    out: gateway/openapi
+    opt: routes=proto/allot/v1/query_routes.yaml
+    strategy: all

@@ -1,0 +1,80 @@
+package reply
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"go.yaml.in/yaml/v3"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/allot-scheduler/allot/api/allotv1"
+	"github.com/allot-scheduler/allot/gateway/restjson"
+)
+
+// YAML is the content type of the configuration.
+const YAML = "application/x-yaml; charset=UTF-8"
+
+// Config writes the configuration as YAML, unless the client accepts JSON and nothing else.
+func Config(ctx context.Context, mux *runtime.ServeMux, m runtime.Marshaler, w http.ResponseWriter, r *http.Request, response proto.Message, _ ...option) {
+	w.Header().Add("Vary", "Accept")
+	if r.Header.Get("Accept") == "application/json" {
+		w.Header().Set("Content-Type", JSON)
+		_, _ = w.Write(restjson.Marshal(response))
+		return
+	}
+	text, err := yaml.Marshal(yamlMessage(response.(*allotv1.GetConfigResponse).GetConfig().ProtoReflect()))
+	if err != nil {
+		Error(ctx, mux, m, w, r, err)
+		return
+	}
+	w.Header().Set("Content-Type", YAML)
+	_, _ = w.Write(text)
+}
+
+// yamlMessage has the keys of queues.yaml, which are the JSON names in lower case.
+// Unlike the JSON, it leaves out a mapping that is empty.
+func yamlMessage(m protoreflect.Message) *yaml.Node {
+	mapping := &yaml.Node{Kind: yaml.MappingNode}
+	fields := m.Descriptor().Fields()
+	for i := range fields.Len() {
+		field := fields.Get(i)
+		value := m.Get(field)
+		if restjson.Form(field) == allotv1.RestForm_REST_FORM_NEVER || !m.Has(field) && !restjson.Always(field) ||
+			field.Message() != nil && field.Cardinality() != protoreflect.Repeated && proto.Size(value.Message().Interface()) == 0 {
+			continue
+		}
+		mapping.Content = append(mapping.Content, yamlScalar(strings.ToLower(field.JSONName())), yamlValue(value))
+	}
+	return mapping
+}
+
+func yamlValue(value protoreflect.Value) *yaml.Node {
+	switch v := value.Interface().(type) {
+	case protoreflect.Message:
+		return yamlMessage(v)
+	case protoreflect.List:
+		sequence := &yaml.Node{Kind: yaml.SequenceNode}
+		for i := range v.Len() {
+			sequence.Content = append(sequence.Content, yamlValue(v.Get(i)))
+		}
+		return sequence
+	case protoreflect.Map:
+		entries := map[string]any{}
+		for key, entry := range v.Range {
+			entries[key.String()] = entry.Interface()
+		}
+		return yamlScalar(entries)
+	default:
+		return yamlScalar(v)
+	}
+}
+
+// yamlScalar encodes a string, number or boolean, or a map of those.
+func yamlScalar(v any) *yaml.Node {
+	var node yaml.Node
+	_ = node.Encode(v) // cannot fail on these types
+	return &node
+}
