@@ -1185,7 +1185,11 @@ func (*Ready) Descriptor() ([]byte, []int) {
 
 // Heartbeat shows that a quiet side is alive.
 type Heartbeat struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set by a core that has nothing to decide and no timer running, so that no
+	// decision will come until a further update does: the number of SessionRequests
+	// that it has applied, counting Hello's. A simulation can end on it.
+	IdleAfter     uint64 `protobuf:"varint,1,opt,name=idle_after,json=idleAfter,proto3" json:"idle_after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1218,6 +1222,13 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
 	return file_allot_v1_scheduler_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Heartbeat) GetIdleAfter() uint64 {
+	if x != nil {
+		return x.IdleAfter
+	}
+	return 0
 }
 
 // Configuration replaces the queues and settings. Each one, that of Hello
@@ -1905,8 +1916,10 @@ type Memo struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	ApplicationId string                 `protobuf:"bytes,1,opt,name=application_id,json=applicationId,proto3" json:"application_id,omitempty"`
 	// Of two memos of an application, the one with the higher revision is later.
-	Revision      uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
-	Data          []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	Revision uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	Data     []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	// The application's queue, for people. There is no need to keep it.
+	Queue         string `protobuf:"bytes,4,opt,name=queue,proto3" json:"queue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1960,6 +1973,13 @@ func (x *Memo) GetData() []byte {
 		return x.Data
 	}
 	return nil
+}
+
+func (x *Memo) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
 }
 
 // Pod adds a unit of work or replaces its description. Without a node it is an
@@ -3204,8 +3224,10 @@ const file_allot_v1_scheduler_proto_rawDesc = "" +
 	"\bfeatures\x18\x02 \x03(\x0e2\x11.allot.v1.FeatureR\bfeatures\x120\n" +
 	"\x14silence_limit_millis\x18\x03 \x01(\rR\x12silenceLimitMillis\"\b\n" +
 	"\x06Synced\"\a\n" +
-	"\x05Ready\"\v\n" +
-	"\tHeartbeat\"\xf5\x01\n" +
+	"\x05Ready\"*\n" +
+	"\tHeartbeat\x12\x1d\n" +
+	"\n" +
+	"idle_after\x18\x01 \x01(\x04R\tidleAfter\"\xf5\x01\n" +
 	"\rConfiguration\x12\x1f\n" +
 	"\vqueues_yaml\x18\x01 \x01(\tR\n" +
 	"queuesYaml\x12A\n" +
@@ -3284,11 +3306,12 @@ const file_allot_v1_scheduler_proto_rawDesc = "" +
 	"\x11RemoveApplication\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\"\n" +
 	"\x10ApplicationEnded\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"]\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"s\n" +
 	"\x04Memo\x12%\n" +
 	"\x0eapplication_id\x18\x01 \x01(\tR\rapplicationId\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"\xda\x04\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\x12\x14\n" +
+	"\x05queue\x18\x04 \x01(\tR\x05queue\"\xda\x04\n" +
 	"\x03Pod\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12%\n" +
 	"\x0eapplication_id\x18\x02 \x01(\tR\rapplicationId\x12\x19\n" +

@@ -38,6 +38,8 @@ type Handler struct {
 	Connected func(core string)
 	// Ready says that the core has taken in the snapshot.
 	Ready func()
+	// Idle says that the core has seen every update so far, and will decide nothing until the next.
+	Idle func()
 	// Disconnected ends a session, or an attempt at one. Placements not begun have
 	// lapsed. The client tries again whatever the cause, unless Run's context has ended.
 	Disconnected func(cause error)
@@ -99,6 +101,10 @@ func (c *Client) handle(decision *allotv1.Decision) {
 		r := kind.Rejection
 		c.options.Log.Warn("The core rejected an update", zap.String("kind", r.Kind), zap.String("id", r.Id), zap.String("reason", r.Reason))
 		tell(c.handler.Rejection, r)
+	case *allotv1.Decision_Heartbeat:
+		if c.handler.Idle != nil && c.sentAllBy(kind.Heartbeat.IdleAfter) {
+			c.handler.Idle()
+		}
 	case *allotv1.Decision_Ready:
 		if c.handler.Ready != nil {
 			c.handler.Ready()

@@ -30,6 +30,9 @@ type link struct {
 	// drained is made by a waiting Pace, and closed to let it go on.
 	drained chan struct{}
 
+	// requests counts those sent, and lastNews is the count at the last that was more than a heartbeat.
+	requests, lastNews uint64
+
 	credit credit
 	// flushed says that the sender has been woken and has yet to find nothing to send.
 	flushed bool
@@ -132,8 +135,16 @@ func (l *link) releasePace() {
 	}
 }
 
-// nextBatch returns the next request to send, or nil.
-func (c *Client) nextBatch(l *link) []byte {
+// sentAllBy says whether the first so many requests held every update so far.
+func (c *Client) sentAllBy(requests uint64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l := c.link
+	return requests >= l.lastNews && len(l.full) == 0 && len(l.open) == 0 && !l.credit.due()
+}
+
+// nextBatch returns the next request to send. With nothing to say, that is a heartbeat or nil.
+func (c *Client) nextBatch(l *link, heartbeat bool) []byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var batch []byte
@@ -152,6 +163,14 @@ func (c *Client) nextBatch(l *link) []byte {
 		batch = appendUpdate(batch, updateCredit, appendNumber(nil, soleField, uint64(amount)), nil)
 	}
 	l.flushed = batch != nil
+	switch {
+	case batch != nil:
+		l.requests++
+		l.lastNews = l.requests
+	case heartbeat:
+		l.requests++
+		batch = appendUpdate(nil, updateHeartbeat, nil, nil)
+	}
 	return batch
 }
 
@@ -159,21 +178,22 @@ func (c *Client) nextBatch(l *link) []byte {
 func (c *Client) transmit(ctx context.Context, l *link, stream allotv1.SchedulerService_SessionClient, heartbeat time.Duration) {
 	quiet := time.NewTimer(heartbeat)
 	defer quiet.Stop()
-	for {
-		batch := c.nextBatch(l)
+	for overdue := false; ; {
+		batch := c.nextBatch(l, overdue)
 		if batch == nil {
 			select {
 			case <-l.wake:
-				continue
 			case <-quiet.C:
-				batch = appendUpdate(nil, updateHeartbeat, nil, nil)
+				overdue = true
 			case <-ctx.Done():
 				return
 			}
+			continue
 		}
 		if stream.Send(asRequest(batch)) != nil {
 			return // Recv reports the cause.
 		}
+		overdue = false
 		quiet.Reset(heartbeat)
 	}
 }

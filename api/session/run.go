@@ -113,7 +113,7 @@ func (s *session) run(ctx context.Context, hello []byte) error {
 	s.opened = time.Now()
 	s.options.Log.Info("Connected to the core", zap.String("core", s.core))
 	tell(s.handler.Connected, s.core)
-	l := &link{wake: make(chan struct{}, 1), end: end, limit: math.MaxInt}
+	l := &link{wake: make(chan struct{}, 1), end: end, limit: math.MaxInt, requests: 1, lastNews: 1}
 	s.open(l, configuration)
 	defer s.close(l)
 	sender.Go(func() { s.transmit(ctx, l, s.stream, silenceLimit/4) })
