@@ -1,0 +1,138 @@
+package constraint
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Rules are a compiled [Spec].
+type Rules struct {
+	spec Spec
+	// hard is the nodes that selectors and taints allow, and untainted those with no soft taint in the way.
+	hard, untainted *filter
+	// affinity all count one selector: that of the pods which match every hard term.
+	affinity, antiAffinity []*tally
+	spreads                []spread
+	claims                 []Claim
+	// preferences are heaviest first.
+	preferences []preference
+
+	// What to release.
+	filters []*filter
+	tallies []*tally
+}
+
+// preference is a wish. It is for a set of nodes, or else has a test.
+type preference struct {
+	weight int32
+	nodes  *filter
+	test   func(*Profile, *Host) bool
+}
+
+// Compile turns a valid spec into rules. It returns the selectors that are new to
+// the cluster: the caller must give the pods that they match new profiles.
+func (c *Cluster) Compile(spec Spec) (*Rules, []*Selector) {
+	b := builder{Cluster: c, Rules: &Rules{spec: spec, claims: distinct(spec.Claims)}}
+	b.hard = b.filter(slices.Concat(spec.NodeSelectors, spec.VolumeSelectors), hardTaints)
+	b.untainted = b.filter(nil, softTaints)
+	for _, p := range spec.NodePreferences {
+		b.prefer(preference{weight: p.Weight, nodes: b.filter([]NodeSelector{{p.Term}}, noTaints)})
+	}
+	b.addAffinity()
+	b.addAntiAffinity()
+	b.addSpreads()
+	slices.SortStableFunc(b.preferences, func(x, y preference) int { return cmp.Compare(y.weight, x.weight) })
+	return b.Rules, b.created
+}
+
+// Release frees what only r used. No profile of r may be counted any more.
+func (c *Cluster) Release(r *Rules) {
+	for _, t := range r.tallies {
+		c.releaseTally(t)
+	}
+	for _, f := range r.filters {
+		c.releaseFilter(f)
+	}
+}
+
+type builder struct {
+	*Cluster
+	*Rules
+	created []*Selector
+}
+
+func (b *builder) addAffinity() {
+	all := PodSelector{AllNamespaces: true}
+	for _, term := range b.spec.Affinity {
+		if term.Weight == 0 {
+			all = intersect(all, term.Pods)
+		}
+	}
+	for _, term := range b.spec.Affinity {
+		if term.Weight == 0 {
+			b.affinity = append(b.affinity, b.tally(all, term.TopologyKey, nil))
+			continue
+		}
+		t := b.tally(term.Pods, term.TopologyKey, nil)
+		b.prefer(preference{weight: term.Weight, test: func(_ *Profile, h *Host) bool { return t.attracts(h) }})
+	}
+}
+
+func (b *builder) addAntiAffinity() {
+	for _, term := range b.spec.AntiAffinity {
+		t := b.tally(term.Pods, term.TopologyKey, nil)
+		if term.Weight == 0 {
+			b.antiAffinity = append(b.antiAffinity, t)
+			continue
+		}
+		b.prefer(preference{weight: term.Weight, test: func(_ *Profile, h *Host) bool { return !t.crowds(h) }})
+	}
+}
+
+func (b *builder) addSpreads() {
+	for _, rule := range b.spec.Spread {
+		s := spread{b.tally(rule.Pods, rule.TopologyKey, b.scope(rule)), rule.MaxSkew, rule.MinDomains}
+		if !rule.Preferred {
+			b.spreads = append(b.spreads, s)
+			continue
+		}
+		b.prefer(preference{test: func(p *Profile, h *Host) bool { return p.evens(s, h) }})
+	}
+}
+
+// scope returns the nodes that a spread counts. They carry the topology key of
+// every spread of the same hardness, as in kube-scheduler.
+func (b *builder) scope(rule Spread) *filter {
+	var keyed NodeTerm
+	for _, other := range b.spec.Spread {
+		if other.Preferred == rule.Preferred {
+			keyed.Labels = append(keyed.Labels, Requirement{Key: other.TopologyKey, Operator: Exists})
+		}
+	}
+	selectors := []NodeSelector{{keyed}}
+	if !rule.IgnoreNodeSelectors {
+		selectors = append(selectors, b.spec.NodeSelectors...)
+	}
+	if rule.HonorTaints {
+		return b.filter(selectors, hardTaints)
+	}
+	return b.filter(selectors, noTaints)
+}
+
+func (b *builder) prefer(p preference) { b.preferences = append(b.preferences, p) }
+
+func (b *builder) filter(selectors []NodeSelector, taints taintClass) *filter {
+	f := b.acquireFilter(selectors, b.spec.Tolerations, taints)
+	b.Rules.filters = append(b.Rules.filters, f)
+	return f
+}
+
+func (b *builder) tally(pods PodSelector, topology string, scope *filter) *tally {
+	s, created := b.acquireSelector(pods)
+	if created {
+		b.created = append(b.created, s)
+	}
+	t := b.acquireTally(s, topology, scope)
+	b.tallies = append(b.tallies, t)
+	return t
+}
