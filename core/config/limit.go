@@ -23,8 +23,8 @@ func (b *builder) limits(s scope, n *node) {
 		s.noteLimit(entry)
 		n.writtenLimits = append(n.writtenLimits, amounts)
 		n.Limits = append(n.Limits, Limit{
-			Users:           entry.Users,
-			Groups:          entry.Groups,
+			Users:           append([]string(nil), entry.Users...),
+			Groups:          append([]string(nil), entry.Groups...),
 			MaxResources:    canonical(amounts),
 			MaxApplications: count(entry.MaxApplications),
 		})

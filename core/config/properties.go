@@ -89,7 +89,7 @@ func DefaultProperties() Properties {
 // Child returns the properties in force on a child, configured or dynamic, that sets own.
 // Fences and the priority offset act where they are set; all else is inherited.
 func (p Properties) Child(own map[string]string) Properties {
-	if len(own) == 0 && !p.PriorityFence && p.PriorityOffset == 0 && !p.PreemptionFence {
+	if len(own) == 0 && p.passesOnUnchanged() {
 		return p
 	}
 	child := DefaultProperties()
@@ -104,6 +104,15 @@ func (p Properties) Child(own map[string]string) Properties {
 		}
 	}
 	return child
+}
+
+func (p Properties) passesOnUnchanged() bool {
+	for _, key := range [...]string{priorityOffsetKey, priorityPolicyKey, preemptionPolicyKey} {
+		if value, set := p.Shown[key]; set && inherited(key, value) != value {
+			return false
+		}
+	}
+	return true
 }
 
 // inherited returns what a child shows for a property of its parent.

@@ -36,17 +36,25 @@ func (b *builder) queue(s scope, entry *QueueEntry, parent *node) *node {
 	s.checkName(n)
 	b.acls(s, n)
 	n.writtenGuaranteed, n.writtenMax = b.resources(s, &entry.Resources)
-	n.Settings = Settings{
-		Guaranteed:      canonical(n.writtenGuaranteed),
-		Max:             canonical(n.writtenMax),
-		MaxApplications: count(entry.MaxApplications),
-		Properties:      b.properties(s, &entry.Properties),
-	}
+	n.Settings = settings(n.writtenGuaranteed, n.writtenMax, entry.MaxApplications, b.properties(s, &entry.Properties))
 	n.Template = b.template(s, n)
 	b.limits(s, n)
 	b.noteQueue(s, n)
 	b.children(s, n)
 	return n
+}
+
+// settings drops a guarantee of nothing. A max of nothing stays, and forbids what it names.
+func settings(guaranteed, maximum Quotas, applications uint64, properties map[string]string) Settings {
+	if guaranteed.allZero() {
+		guaranteed = nil
+	}
+	return Settings{
+		Guaranteed:      canonical(guaranteed),
+		Max:             canonical(maximum),
+		MaxApplications: count(applications),
+		Properties:      properties,
+	}
 }
 
 func count(applications uint64) int { return int(min(applications, math.MaxInt32)) }
@@ -129,26 +137,25 @@ func (s scope) acl(key string, text *string) access.ACL {
 // template returns nil for a template that sets nothing, so that the one above it is passed on.
 func (b *builder) template(s scope, n *node) *Settings {
 	entry := &n.entry.ChildTemplate
-	s = s.at(entry)
-	hasResources := len(entry.Resources.Guaranteed)+len(entry.Resources.Max) > 0
-	if !n.Parent {
-		if hasResources || entry.MaxApplications > 0 || len(entry.Properties) > 0 {
-			s.warnf(`childtemplate has no effect on a leaf; add "parent: true"`)
-		}
+	if entry.MaxApplications == 0 && blank(entry.Properties) && blank(entry.Resources.Guaranteed) && blank(entry.Resources.Max) {
 		return nil
 	}
-	guaranteed, maximum := b.resources(s, &entry.Resources)
-	template := &Settings{
-		Guaranteed:      canonical(guaranteed),
-		Max:             canonical(maximum),
-		MaxApplications: count(entry.MaxApplications),
-		Properties:      b.properties(s, &entry.Properties),
-	}
-	if !hasResources && template.MaxApplications == 0 && len(template.Properties) == 0 {
+	switch s = s.at(entry); {
+	case !n.Parent:
+		s.warnf(`childtemplate has no effect on a leaf; add "parent: true"`)
 		return nil
-	}
-	if !b.createsQueues {
+	case !b.createsQueues:
 		s.warnf(`childtemplate is for queues that rules create, and no placement rule has "create: true"`)
 	}
-	return template
+	guaranteed, maximum := b.resources(s, &entry.Resources)
+	return new(settings(guaranteed, maximum, entry.MaxApplications, b.properties(s, &entry.Properties)))
+}
+
+func blank(values map[string]string) bool {
+	for _, value := range values {
+		if value != "" {
+			return false
+		}
+	}
+	return true
 }

@@ -67,12 +67,8 @@ func canonical[M ~map[string]V, V any](written M) M {
 	return renamed
 }
 
-// resources drops a guarantee of nothing. A max of nothing stays, and forbids what it names.
 func (b *builder) resources(s scope, entry *ResourcesEntry) (guaranteed, maximum Quotas) {
 	guaranteed, maximum = b.quotas(s, &entry.Guaranteed), b.quotas(s, &entry.Max)
-	if guaranteed.allZero() {
-		guaranteed = nil
-	}
 	if len(maximum) > 0 && maximum.allZero() {
 		s.at(&entry.Max).differf("a max of 0 forbids the resource; YuniKorn ignores a max in which every value is 0")
 	}

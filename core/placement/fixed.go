@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 	"strings"
@@ -13,7 +14,7 @@ func newFixed(value string) (Source, error) {
 	if value == "" {
 		return nil, errors.New("a fixed rule needs a value: the queue")
 	}
-	if err := checkPath(value); err != nil {
+	if err := cmp.Or(checkNames(value), checkDepth(value)); err != nil {
 		return nil, err
 	}
 	path := strings.ToLower(value)

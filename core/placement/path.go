@@ -31,10 +31,14 @@ func illegalInName(r rune) bool {
 	return !alphanumeric && !strings.ContainsRune("_:#/@-", r)
 }
 
-func checkPath(path string) error {
+func checkDepth(path string) error {
 	if strings.Count(path, ".") >= MaxDepth {
 		return fmt.Errorf("the path %.80q has more than %d levels", path, MaxDepth)
 	}
+	return nil
+}
+
+func checkNames(path string) error {
 	for name := range strings.SplitSeq(path, ".") {
 		if err := CheckName(name); err != nil {
 			return err

@@ -66,6 +66,9 @@ func (r *Rule) path(request Request, tree Tree) (string, miss) {
 		return "", miss{cause: lacking, source: r.Source}
 	}
 	path := target.path
+	if err := checkNames(path); err != nil {
+		return "", miss{cause: illegal, err: err}
+	}
 	if !target.full {
 		parent, m := r.parentPath(request, tree)
 		if m.cause != none {
@@ -73,7 +76,7 @@ func (r *Rule) path(request Request, tree Tree) (string, miss) {
 		}
 		path = parent + "." + path
 	}
-	if err := checkPath(path); err != nil {
+	if err := checkDepth(path); err != nil {
 		return "", miss{cause: illegal, err: err}
 	}
 	path = strings.ToLower(path)
