@@ -80,7 +80,7 @@ func SelectsNamespaces(pod *corev1.Pod) bool {
 // own labels. The API server adds these to the selector when the pod is created,
 // but not for a task group, nor for topology spread before Kubernetes 1.34.
 func podLabels(pod *corev1.Pod, selector *metav1.LabelSelector, matchKeys, mismatchKeys []string) (_ []*allotv1.Requirement, ok bool) {
-	all, ok := LabelSelector(selector)
+	all, ok := labelSelector(selector)
 	if !ok {
 		return nil, false
 	}

@@ -71,9 +71,9 @@ func conjunction(all []*allotv1.Requirement) (_ []*allotv1.Requirement, ok bool)
 	return slices.CompactFunc(all, func(a, b *allotv1.Requirement) bool { return compare(a, b) == 0 }), true
 }
 
-// LabelSelector lists the tests of a label selector. It is not ok if the selector
+// labelSelector lists the tests of a label selector. It is not ok if the selector
 // matches nothing, as a nil one does.
-func LabelSelector(selector *metav1.LabelSelector) (_ []*allotv1.Requirement, ok bool) {
+func labelSelector(selector *metav1.LabelSelector) (_ []*allotv1.Requirement, ok bool) {
 	if selector == nil {
 		return nil, false
 	}

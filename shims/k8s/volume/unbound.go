@@ -1,0 +1,144 @@
+package volume
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	storagehelper "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
+)
+
+// unbound is a pvc that waits for its first consumer, with the ways to give it a volume.
+type unbound struct {
+	pvc *corev1.PersistentVolumeClaim
+	// candidates are the existing volumes that suit it, best first.
+	candidates []*corev1.PersistentVolume
+	// local holds those that name their hosts, by host, and elsewhere the rest.
+	local     map[string][]*corev1.PersistentVolume
+	elsewhere []*corev1.PersistentVolume
+	// A new volume can be made for a node that is within all of these. It is nil if the class makes none.
+	provisioning []reach
+}
+
+func provisions(class *storagev1.StorageClass) bool {
+	return class.Provisioner != "" && class.Provisioner != storagehelper.NotSupportedProvisioner
+}
+
+func (m *Manager) optionsFor(pvc *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) *unbound {
+	u := &unbound{pvc: pvc, local: map[string][]*corev1.PersistentVolume{}}
+	if provisions(class) {
+		u.provisioning = []reach{allowedTopologies(class), m.withCapacity(pvc, class)}
+	}
+	if node, chosen := pvc.Annotations[storagehelper.AnnSelectedNode]; chosen {
+		if provisions(class) {
+			u.provisioning = append(u.provisioning, named(corev1.NodeSelectorOpIn, node))
+		}
+		return u
+	}
+	u.candidates = m.candidates(pvc, class)
+	for _, volume := range u.candidates {
+		hosts := hostsOf(volume)
+		for _, host := range hosts {
+			u.local[host] = append(u.local[host], volume)
+		}
+		if len(hosts) == 0 {
+			u.elsewhere = append(u.elsewhere, volume)
+		}
+	}
+	return u
+}
+
+// candidates is the volume that is set aside for the pvc, or else the free ones that suit it.
+func (m *Manager) candidates(pvc *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) []*corev1.PersistentVolume {
+	suits := func(volume *corev1.PersistentVolume) bool {
+		match, _ := storagehelper.FindMatchingVolume(pvc, []*corev1.PersistentVolume{volume}, nil, nil, false, true)
+		return match != nil // Nothing matches a selector that does not parse.
+	}
+	if b := m.bindings[pvc.UID]; b != nil && b.volume != nil {
+		return []*corev1.PersistentVolume{b.volume}
+	}
+	for _, volume := range lookUp[*corev1.PersistentVolume](m.volumeIndex, byPVC, keyOf(pvc)) {
+		if storagehelper.GetPersistentVolumeClass(volume) == class.Name && suits(volume) {
+			return []*corev1.PersistentVolume{volume}
+		}
+	}
+	free := slices.DeleteFunc(lookUp[*corev1.PersistentVolume](m.volumeIndex, byClass, class.Name), func(volume *corev1.PersistentVolume) bool {
+		return !suits(volume) || !storagehelper.CheckAccessModes(pvc, volume)
+	})
+	slices.SortFunc(free, smallerFirst)
+	return free
+}
+
+func smallerFirst(a, b *corev1.PersistentVolume) int {
+	return cmp.Or(a.Spec.Capacity.Storage().Cmp(*b.Spec.Capacity.Storage()), cmp.Compare(a.Name, b.Name))
+}
+
+// withCapacity is where the class has room for the pvc, if its driver publishes that.
+func (m *Manager) withCapacity(pvc *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) reach {
+	size, sized := pvc.Spec.Resources.Requests[corev1.ResourceStorage]
+	driver, err := m.drivers.Get(class.Provisioner)
+	if !sized || err != nil || !ptr.Deref(driver.Spec.StorageCapacity, false) {
+		return everywhere
+	}
+	var roomy []reach
+	for _, capacity := range lookUp[*storagev1.CSIStorageCapacity](m.capacityIndex, byClass, class.Name) {
+		if largest := cmp.Or(capacity.MaximumVolumeSize, capacity.Capacity); largest != nil && largest.Cmp(size) >= 0 {
+			roomy = append(roomy, labelled(capacity.NodeTopology))
+		}
+	}
+	return union(roomy...)
+}
+
+// takesLocalVolume reports whether the pvc is sure to use up a free volume of the pod's host.
+func (u *unbound) takesLocalVolume() bool {
+	return u.provisioning == nil && len(u.elsewhere) == 0 && isFree(u.candidates[0])
+}
+
+// reaches must all hold of a node for the pvc to get a volume there. "A candidate, or
+// A and B" is written "a candidate or A, and a candidate or B", which needs no product.
+func (u *unbound) reaches() []reach {
+	existing := make([]reach, len(u.candidates))
+	for i, volume := range u.candidates {
+		existing[i] = affinityOf(volume)
+	}
+	anyExisting := union(existing...)
+	if u.provisioning == nil {
+		return []reach{anyExisting}
+	}
+	all := make([]reach, len(u.provisioning))
+	for i, r := range u.provisioning {
+		all[i] = union(anyExisting, r)
+	}
+	return all
+}
+
+// choose picks the smallest candidate that the node can reach and that is not taken, or
+// else nil for a new volume. It is not ok if neither is possible.
+func (u *unbound) choose(node *corev1.Node, taken func(*corev1.PersistentVolume) bool) (_ *corev1.PersistentVolume, ok bool) {
+	nearby := slices.Concat(u.local[node.Labels[corev1.LabelHostname]], u.elsewhere)
+	slices.SortFunc(nearby, smallerFirst)
+	for _, volume := range nearby {
+		if !taken(volume) && affinityOf(volume).includes(node) {
+			return volume, true
+		}
+	}
+	return nil, u.provisioning != nil && allInclude(u.provisioning, node)
+}
+
+// chooseAll picks for each pvc in turn, and never one volume twice. If it fails, it
+// returns the pvc that got none.
+func chooseAll(all []*unbound, node *corev1.Node, taken map[string]struct{}) (volumes []*corev1.PersistentVolume, lacking *unbound) {
+	for _, u := range all {
+		volume, ok := u.choose(node, func(volume *corev1.PersistentVolume) bool {
+			_, isTaken := taken[volume.Name]
+			return isTaken || slices.Contains(volumes, volume)
+		})
+		if !ok {
+			return nil, u
+		}
+		volumes = append(volumes, volume)
+	}
+	return volumes, nil
+}
