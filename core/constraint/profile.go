@@ -55,6 +55,9 @@ func (c *Cluster) Profile(r *Rules, matched []*Selector) *Profile {
 // Social reports whether other pods bear on where p may run, or p on where they may.
 func (p *Profile) Social() bool { return p.social }
 
+// Follows reports whether p has a hard affinity to other pods.
+func (p *Profile) Follows() bool { return len(p.rules.affinity) > 0 }
+
 // Nodes returns the nodes that p's selectors and tolerations allow.
 func (p *Profile) Nodes() *node.Set { return p.cluster.nodes(p.rules.hard) }
 

@@ -2,6 +2,7 @@ package constraint
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 )
 
@@ -44,6 +45,9 @@ func (c *Cluster) Compile(spec Spec) (*Rules, []*Selector) {
 	slices.SortStableFunc(b.preferences, func(x, y preference) int { return cmp.Compare(y.weight, x.weight) })
 	return b.Rules, b.created
 }
+
+// Describe reports whether r was compiled from an equal spec.
+func (r *Rules) Describe(spec Spec) bool { return reflect.DeepEqual(r.spec, spec) }
 
 // Release frees what only r used. No profile of r may be counted any more.
 func (c *Cluster) Release(r *Rules) {

@@ -3,6 +3,8 @@ package constraint
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -39,6 +41,9 @@ func (s *Selector) Anchors() []string {
 	slices.Sort(anchors)
 	return slices.Compact(anchors)
 }
+
+// Anchors yields the anchors of every selector in use, in no order.
+func (c *Cluster) Anchors() iter.Seq[string] { return maps.Keys(c.anchored) }
 
 // Matches tests a pod, whose labels are of the form key=value.
 func (s *Selector) Matches(namespace string, labels []string) bool {

@@ -1,5 +1,12 @@
 package engine
 
+import (
+	"fmt"
+	"strings"
+
+	"github.com/allot-scheduler/allot/api/quantity"
+)
+
 // ReasonKind is the kind of thing that keeps an ask from running.
 type ReasonKind uint8
 
@@ -37,6 +44,8 @@ type LimitReason struct {
 	Queue, User, Group string
 	// Lacks lists the resources that fall short.
 	Lacks []Lack
+	// CountsThoseAhead says that Used includes the waiting work whose turn comes first.
+	CountsThoseAhead bool
 	// MaxApplications is set if it is the number of applications that blocks.
 	MaxApplications int
 }
@@ -59,4 +68,68 @@ type NodesReason struct {
 type NodeCause struct {
 	Resource, Constraint string
 	Nodes                int
+}
+
+// String puts the reason in words.
+func (r Reason) String() string {
+	switch {
+	case r.Limit != nil:
+		return r.Limit.String()
+	case r.Nodes != nil:
+		return r.Nodes.String()
+	case r.Detail != "" && r.Kind == WaitsForShim:
+		return r.Detail
+	case r.Detail != "":
+		return reasonText[r.Kind] + ": " + r.Detail
+	default:
+		return reasonText[r.Kind]
+	}
+}
+
+var reasonText = map[ReasonKind]string{
+	WaitsForTurn:    "waiting for its turn",
+	WaitsForQueue:   "no queue accepts the application",
+	WaitsForVictims: "waiting for pods that are shutting down to make room",
+	WaitsForBackoff: "backing off after a failed placement",
+	WaitsForGang:    "waiting for its gang to start",
+	GangTimedOut:    "its gang did not get its resources before the timeout",
+}
+
+func (l *LimitReason) String() string {
+	subject := "queue " + l.Queue
+	if l.User != "" {
+		subject = "user " + l.User + " in " + subject
+	} else if l.Group != "" {
+		subject = "group " + l.Group + " in " + subject
+	}
+	if l.MaxApplications > 0 {
+		return fmt.Sprintf("%s is at its limit of running applications (%d)", subject, l.MaxApplications)
+	}
+	used := "in use"
+	if l.CountsThoseAhead {
+		used = "in use or asked for earlier"
+	}
+	lacks := make([]string, len(l.Lacks))
+	for i, lack := range l.Lacks {
+		format := func(n int64) string { return quantity.Format(lack.Resource, n) }
+		lacks[i] = fmt.Sprintf("%s %s needed, %s of %s %s", format(lack.Need), lack.Resource, format(lack.Used), format(lack.Max), used)
+	}
+	return fmt.Sprintf("%s is at its limit: %s", subject, strings.Join(lacks, "; "))
+}
+
+func (n *NodesReason) String() string {
+	text := fmt.Sprintf("0/%d nodes are available", n.Total)
+	if n.Members > 0 {
+		text = fmt.Sprintf("%d of the gang's %d members fit; for the next, %s", n.Fitted, n.Members, text)
+	}
+	causes := make([]string, len(n.Causes))
+	for i, c := range n.Causes {
+		if causes[i] = fmt.Sprintf("%d ruled out by %s", c.Nodes, c.Constraint); c.Resource != "" {
+			causes[i] = fmt.Sprintf("%d short of %s", c.Nodes, c.Resource)
+		}
+	}
+	if len(causes) == 0 {
+		return text
+	}
+	return text + ": " + strings.Join(causes, ", ")
 }

@@ -39,6 +39,9 @@ func (x *Index) SortBy(sort policy.NodeSort, weights []float64) {
 	}
 }
 
+// Len returns the number of nodes in the index.
+func (x *Index) Len() int { return x.size }
+
 // Has reports whether n is in the index.
 func (x *Index) Has(n *Node) bool { return n.ID < uint(len(x.byID)) && x.byID[n.ID] == n }
 

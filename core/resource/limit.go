@@ -99,3 +99,23 @@ func (l Limit) Share(used Amount) float64 {
 	}
 	return share
 }
+
+// Amount returns the bounds, with zero where there is none.
+func (l Limit) Amount() Amount {
+	a := make(Amount, len(l.bounds))
+	for i, bound := range l.All {
+		a[i] = bound
+	}
+	return a
+}
+
+// Shortfall returns what l lacks to admit size on top of used. It is zero if l admits it.
+func (l Limit) Shortfall(used, size Amount) Amount {
+	short := make(Amount, len(size))
+	for i, bound := range l.All {
+		if v := size.At(i); v > 0 {
+			short[i] = max(0, v-(bound-used.At(i)))
+		}
+	}
+	return short
+}
