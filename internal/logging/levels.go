@@ -50,6 +50,12 @@ func (l *Logs) Apply(settings map[string]string) error {
 	return errors.Join(problems...)
 }
 
+// IsLevelKey reports whether [Logs.Apply] heeds the setting with this key.
+func IsLevelKey(key string) bool {
+	_, ok := subsystem(key)
+	return ok
+}
+
 // subsystem returns the logger name whose level a key sets, if it sets one.
 func subsystem(key string) (string, bool) {
 	if key == "log.level" {
@@ -67,7 +73,7 @@ func parseLevel(text string) (zapcore.Level, error) {
 	}
 	level, err := zapcore.ParseLevel(text)
 	if err != nil {
-		return 0, fmt.Errorf("%q is not one of debug, info, warn, error, dpanic, panic, fatal, or -1 to 5", text)
+		return 0, fmt.Errorf("%.100q is not one of debug, info, warn, error, dpanic, panic, fatal, or -1 to 5", text)
 	}
 	return level, nil
 }
