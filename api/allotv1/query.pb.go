@@ -41,14 +41,16 @@ var File_allot_v1_query_proto protoreflect.FileDescriptor
 
 const file_allot_v1_query_proto_rawDesc = "" +
 	"\n" +
-	"\x14allot/v1/query.proto\x12\ballot.v1\x1a allot/v1/query_application.proto\x1a\x1ballot/v1/query_config.proto\x1a\x1aallot/v1/query_event.proto\x1a\x1callot/v1/query_explain.proto\x1a\x19allot/v1/query_node.proto\x1a\x1eallot/v1/query_partition.proto\x1a\x1aallot/v1/query_queue.proto\x1a\x1ballot/v1/query_status.proto\x1a\x1aallot/v1/query_usage.proto2\xa6\x10\n" +
+	"\x14allot/v1/query.proto\x12\ballot.v1\x1a allot/v1/query_application.proto\x1a\x1ballot/v1/query_config.proto\x1a\x1aallot/v1/query_event.proto\x1a\x1callot/v1/query_explain.proto\x1a\x19allot/v1/query_node.proto\x1a\x1eallot/v1/query_partition.proto\x1a\x1aallot/v1/query_queue.proto\x1a\x1ballot/v1/query_status.proto\x1a\x1aallot/v1/query_usage.proto2\xef\x10\n" +
 	"\fQueryService\x12M\n" +
 	"\fListClusters\x12\x1d.allot.v1.ListClustersRequest\x1a\x1e.allot.v1.ListClustersResponse\x12S\n" +
 	"\x0eListPartitions\x12\x1f.allot.v1.ListPartitionsRequest\x1a .allot.v1.ListPartitionsResponse\x12M\n" +
 	"\fListSessions\x12\x1d.allot.v1.ListSessionsRequest\x1a\x1e.allot.v1.ListSessionsResponse\x12_\n" +
 	"\x12ListPlacementRules\x12#.allot.v1.ListPlacementRulesRequest\x1a$.allot.v1.ListPlacementRulesResponse\x12M\n" +
 	"\fGetQueueTree\x12\x1d.allot.v1.GetQueueTreeRequest\x1a\x1e.allot.v1.GetQueueTreeResponse\x12A\n" +
-	"\bGetQueue\x12\x19.allot.v1.GetQueueRequest\x1a\x1a.allot.v1.GetQueueResponse\x12[\n" +
+	"\bGetQueue\x12\x19.allot.v1.GetQueueRequest\x1a\x1a.allot.v1.GetQueueResponse\x12G\n" +
+	"\n" +
+	"ListQueues\x12\x1b.allot.v1.ListQueuesRequest\x1a\x1c.allot.v1.ListQueuesResponse\x12[\n" +
 	"\x10ListApplications\x12!.allot.v1.ListApplicationsRequest\x1a\".allot.v1.ListApplicationsResponse0\x01\x12S\n" +
 	"\x0eGetApplication\x12\x1f.allot.v1.GetApplicationRequest\x1a .allot.v1.GetApplicationResponse\x12>\n" +
 	"\aExplain\x12\x18.allot.v1.ExplainRequest\x1a\x19.allot.v1.ExplainResponse\x12F\n" +
@@ -80,52 +82,54 @@ var file_allot_v1_query_proto_goTypes = []any{
 	(*ListPlacementRulesRequest)(nil),     // 3: allot.v1.ListPlacementRulesRequest
 	(*GetQueueTreeRequest)(nil),           // 4: allot.v1.GetQueueTreeRequest
 	(*GetQueueRequest)(nil),               // 5: allot.v1.GetQueueRequest
-	(*ListApplicationsRequest)(nil),       // 6: allot.v1.ListApplicationsRequest
-	(*GetApplicationRequest)(nil),         // 7: allot.v1.GetApplicationRequest
-	(*ExplainRequest)(nil),                // 8: allot.v1.ExplainRequest
-	(*ListNodesRequest)(nil),              // 9: allot.v1.ListNodesRequest
-	(*GetNodeRequest)(nil),                // 10: allot.v1.GetNodeRequest
-	(*ListNodeUtilizationsRequest)(nil),   // 11: allot.v1.ListNodeUtilizationsRequest
-	(*GetNodeUtilizationRequest)(nil),     // 12: allot.v1.GetNodeUtilizationRequest
-	(*ListUsersRequest)(nil),              // 13: allot.v1.ListUsersRequest
-	(*GetUserRequest)(nil),                // 14: allot.v1.GetUserRequest
-	(*ListGroupsRequest)(nil),             // 15: allot.v1.ListGroupsRequest
-	(*GetGroupRequest)(nil),               // 16: allot.v1.GetGroupRequest
-	(*ListEventsRequest)(nil),             // 17: allot.v1.ListEventsRequest
-	(*StreamEventsRequest)(nil),           // 18: allot.v1.StreamEventsRequest
-	(*GetApplicationHistoryRequest)(nil),  // 19: allot.v1.GetApplicationHistoryRequest
-	(*GetContainerHistoryRequest)(nil),    // 20: allot.v1.GetContainerHistoryRequest
-	(*GetHealthRequest)(nil),              // 21: allot.v1.GetHealthRequest
-	(*GetMetricsRequest)(nil),             // 22: allot.v1.GetMetricsRequest
-	(*DumpStateRequest)(nil),              // 23: allot.v1.DumpStateRequest
-	(*GetConfigRequest)(nil),              // 24: allot.v1.GetConfigRequest
-	(*ValidateConfigRequest)(nil),         // 25: allot.v1.ValidateConfigRequest
-	(*ListClustersResponse)(nil),          // 26: allot.v1.ListClustersResponse
-	(*ListPartitionsResponse)(nil),        // 27: allot.v1.ListPartitionsResponse
-	(*ListSessionsResponse)(nil),          // 28: allot.v1.ListSessionsResponse
-	(*ListPlacementRulesResponse)(nil),    // 29: allot.v1.ListPlacementRulesResponse
-	(*GetQueueTreeResponse)(nil),          // 30: allot.v1.GetQueueTreeResponse
-	(*GetQueueResponse)(nil),              // 31: allot.v1.GetQueueResponse
-	(*ListApplicationsResponse)(nil),      // 32: allot.v1.ListApplicationsResponse
-	(*GetApplicationResponse)(nil),        // 33: allot.v1.GetApplicationResponse
-	(*ExplainResponse)(nil),               // 34: allot.v1.ExplainResponse
-	(*ListNodesResponse)(nil),             // 35: allot.v1.ListNodesResponse
-	(*GetNodeResponse)(nil),               // 36: allot.v1.GetNodeResponse
-	(*ListNodeUtilizationsResponse)(nil),  // 37: allot.v1.ListNodeUtilizationsResponse
-	(*GetNodeUtilizationResponse)(nil),    // 38: allot.v1.GetNodeUtilizationResponse
-	(*ListUsersResponse)(nil),             // 39: allot.v1.ListUsersResponse
-	(*GetUserResponse)(nil),               // 40: allot.v1.GetUserResponse
-	(*ListGroupsResponse)(nil),            // 41: allot.v1.ListGroupsResponse
-	(*GetGroupResponse)(nil),              // 42: allot.v1.GetGroupResponse
-	(*ListEventsResponse)(nil),            // 43: allot.v1.ListEventsResponse
-	(*StreamEventsResponse)(nil),          // 44: allot.v1.StreamEventsResponse
-	(*GetApplicationHistoryResponse)(nil), // 45: allot.v1.GetApplicationHistoryResponse
-	(*GetContainerHistoryResponse)(nil),   // 46: allot.v1.GetContainerHistoryResponse
-	(*GetHealthResponse)(nil),             // 47: allot.v1.GetHealthResponse
-	(*GetMetricsResponse)(nil),            // 48: allot.v1.GetMetricsResponse
-	(*DumpStateResponse)(nil),             // 49: allot.v1.DumpStateResponse
-	(*GetConfigResponse)(nil),             // 50: allot.v1.GetConfigResponse
-	(*ValidateConfigResponse)(nil),        // 51: allot.v1.ValidateConfigResponse
+	(*ListQueuesRequest)(nil),             // 6: allot.v1.ListQueuesRequest
+	(*ListApplicationsRequest)(nil),       // 7: allot.v1.ListApplicationsRequest
+	(*GetApplicationRequest)(nil),         // 8: allot.v1.GetApplicationRequest
+	(*ExplainRequest)(nil),                // 9: allot.v1.ExplainRequest
+	(*ListNodesRequest)(nil),              // 10: allot.v1.ListNodesRequest
+	(*GetNodeRequest)(nil),                // 11: allot.v1.GetNodeRequest
+	(*ListNodeUtilizationsRequest)(nil),   // 12: allot.v1.ListNodeUtilizationsRequest
+	(*GetNodeUtilizationRequest)(nil),     // 13: allot.v1.GetNodeUtilizationRequest
+	(*ListUsersRequest)(nil),              // 14: allot.v1.ListUsersRequest
+	(*GetUserRequest)(nil),                // 15: allot.v1.GetUserRequest
+	(*ListGroupsRequest)(nil),             // 16: allot.v1.ListGroupsRequest
+	(*GetGroupRequest)(nil),               // 17: allot.v1.GetGroupRequest
+	(*ListEventsRequest)(nil),             // 18: allot.v1.ListEventsRequest
+	(*StreamEventsRequest)(nil),           // 19: allot.v1.StreamEventsRequest
+	(*GetApplicationHistoryRequest)(nil),  // 20: allot.v1.GetApplicationHistoryRequest
+	(*GetContainerHistoryRequest)(nil),    // 21: allot.v1.GetContainerHistoryRequest
+	(*GetHealthRequest)(nil),              // 22: allot.v1.GetHealthRequest
+	(*GetMetricsRequest)(nil),             // 23: allot.v1.GetMetricsRequest
+	(*DumpStateRequest)(nil),              // 24: allot.v1.DumpStateRequest
+	(*GetConfigRequest)(nil),              // 25: allot.v1.GetConfigRequest
+	(*ValidateConfigRequest)(nil),         // 26: allot.v1.ValidateConfigRequest
+	(*ListClustersResponse)(nil),          // 27: allot.v1.ListClustersResponse
+	(*ListPartitionsResponse)(nil),        // 28: allot.v1.ListPartitionsResponse
+	(*ListSessionsResponse)(nil),          // 29: allot.v1.ListSessionsResponse
+	(*ListPlacementRulesResponse)(nil),    // 30: allot.v1.ListPlacementRulesResponse
+	(*GetQueueTreeResponse)(nil),          // 31: allot.v1.GetQueueTreeResponse
+	(*GetQueueResponse)(nil),              // 32: allot.v1.GetQueueResponse
+	(*ListQueuesResponse)(nil),            // 33: allot.v1.ListQueuesResponse
+	(*ListApplicationsResponse)(nil),      // 34: allot.v1.ListApplicationsResponse
+	(*GetApplicationResponse)(nil),        // 35: allot.v1.GetApplicationResponse
+	(*ExplainResponse)(nil),               // 36: allot.v1.ExplainResponse
+	(*ListNodesResponse)(nil),             // 37: allot.v1.ListNodesResponse
+	(*GetNodeResponse)(nil),               // 38: allot.v1.GetNodeResponse
+	(*ListNodeUtilizationsResponse)(nil),  // 39: allot.v1.ListNodeUtilizationsResponse
+	(*GetNodeUtilizationResponse)(nil),    // 40: allot.v1.GetNodeUtilizationResponse
+	(*ListUsersResponse)(nil),             // 41: allot.v1.ListUsersResponse
+	(*GetUserResponse)(nil),               // 42: allot.v1.GetUserResponse
+	(*ListGroupsResponse)(nil),            // 43: allot.v1.ListGroupsResponse
+	(*GetGroupResponse)(nil),              // 44: allot.v1.GetGroupResponse
+	(*ListEventsResponse)(nil),            // 45: allot.v1.ListEventsResponse
+	(*StreamEventsResponse)(nil),          // 46: allot.v1.StreamEventsResponse
+	(*GetApplicationHistoryResponse)(nil), // 47: allot.v1.GetApplicationHistoryResponse
+	(*GetContainerHistoryResponse)(nil),   // 48: allot.v1.GetContainerHistoryResponse
+	(*GetHealthResponse)(nil),             // 49: allot.v1.GetHealthResponse
+	(*GetMetricsResponse)(nil),            // 50: allot.v1.GetMetricsResponse
+	(*DumpStateResponse)(nil),             // 51: allot.v1.DumpStateResponse
+	(*GetConfigResponse)(nil),             // 52: allot.v1.GetConfigResponse
+	(*ValidateConfigResponse)(nil),        // 53: allot.v1.ValidateConfigResponse
 }
 var file_allot_v1_query_proto_depIdxs = []int32{
 	0,  // 0: allot.v1.QueryService.ListClusters:input_type -> allot.v1.ListClustersRequest
@@ -134,54 +138,56 @@ var file_allot_v1_query_proto_depIdxs = []int32{
 	3,  // 3: allot.v1.QueryService.ListPlacementRules:input_type -> allot.v1.ListPlacementRulesRequest
 	4,  // 4: allot.v1.QueryService.GetQueueTree:input_type -> allot.v1.GetQueueTreeRequest
 	5,  // 5: allot.v1.QueryService.GetQueue:input_type -> allot.v1.GetQueueRequest
-	6,  // 6: allot.v1.QueryService.ListApplications:input_type -> allot.v1.ListApplicationsRequest
-	7,  // 7: allot.v1.QueryService.GetApplication:input_type -> allot.v1.GetApplicationRequest
-	8,  // 8: allot.v1.QueryService.Explain:input_type -> allot.v1.ExplainRequest
-	9,  // 9: allot.v1.QueryService.ListNodes:input_type -> allot.v1.ListNodesRequest
-	10, // 10: allot.v1.QueryService.GetNode:input_type -> allot.v1.GetNodeRequest
-	11, // 11: allot.v1.QueryService.ListNodeUtilizations:input_type -> allot.v1.ListNodeUtilizationsRequest
-	12, // 12: allot.v1.QueryService.GetNodeUtilization:input_type -> allot.v1.GetNodeUtilizationRequest
-	13, // 13: allot.v1.QueryService.ListUsers:input_type -> allot.v1.ListUsersRequest
-	14, // 14: allot.v1.QueryService.GetUser:input_type -> allot.v1.GetUserRequest
-	15, // 15: allot.v1.QueryService.ListGroups:input_type -> allot.v1.ListGroupsRequest
-	16, // 16: allot.v1.QueryService.GetGroup:input_type -> allot.v1.GetGroupRequest
-	17, // 17: allot.v1.QueryService.ListEvents:input_type -> allot.v1.ListEventsRequest
-	18, // 18: allot.v1.QueryService.StreamEvents:input_type -> allot.v1.StreamEventsRequest
-	19, // 19: allot.v1.QueryService.GetApplicationHistory:input_type -> allot.v1.GetApplicationHistoryRequest
-	20, // 20: allot.v1.QueryService.GetContainerHistory:input_type -> allot.v1.GetContainerHistoryRequest
-	21, // 21: allot.v1.QueryService.GetHealth:input_type -> allot.v1.GetHealthRequest
-	22, // 22: allot.v1.QueryService.GetMetrics:input_type -> allot.v1.GetMetricsRequest
-	23, // 23: allot.v1.QueryService.DumpState:input_type -> allot.v1.DumpStateRequest
-	24, // 24: allot.v1.QueryService.GetConfig:input_type -> allot.v1.GetConfigRequest
-	25, // 25: allot.v1.QueryService.ValidateConfig:input_type -> allot.v1.ValidateConfigRequest
-	26, // 26: allot.v1.QueryService.ListClusters:output_type -> allot.v1.ListClustersResponse
-	27, // 27: allot.v1.QueryService.ListPartitions:output_type -> allot.v1.ListPartitionsResponse
-	28, // 28: allot.v1.QueryService.ListSessions:output_type -> allot.v1.ListSessionsResponse
-	29, // 29: allot.v1.QueryService.ListPlacementRules:output_type -> allot.v1.ListPlacementRulesResponse
-	30, // 30: allot.v1.QueryService.GetQueueTree:output_type -> allot.v1.GetQueueTreeResponse
-	31, // 31: allot.v1.QueryService.GetQueue:output_type -> allot.v1.GetQueueResponse
-	32, // 32: allot.v1.QueryService.ListApplications:output_type -> allot.v1.ListApplicationsResponse
-	33, // 33: allot.v1.QueryService.GetApplication:output_type -> allot.v1.GetApplicationResponse
-	34, // 34: allot.v1.QueryService.Explain:output_type -> allot.v1.ExplainResponse
-	35, // 35: allot.v1.QueryService.ListNodes:output_type -> allot.v1.ListNodesResponse
-	36, // 36: allot.v1.QueryService.GetNode:output_type -> allot.v1.GetNodeResponse
-	37, // 37: allot.v1.QueryService.ListNodeUtilizations:output_type -> allot.v1.ListNodeUtilizationsResponse
-	38, // 38: allot.v1.QueryService.GetNodeUtilization:output_type -> allot.v1.GetNodeUtilizationResponse
-	39, // 39: allot.v1.QueryService.ListUsers:output_type -> allot.v1.ListUsersResponse
-	40, // 40: allot.v1.QueryService.GetUser:output_type -> allot.v1.GetUserResponse
-	41, // 41: allot.v1.QueryService.ListGroups:output_type -> allot.v1.ListGroupsResponse
-	42, // 42: allot.v1.QueryService.GetGroup:output_type -> allot.v1.GetGroupResponse
-	43, // 43: allot.v1.QueryService.ListEvents:output_type -> allot.v1.ListEventsResponse
-	44, // 44: allot.v1.QueryService.StreamEvents:output_type -> allot.v1.StreamEventsResponse
-	45, // 45: allot.v1.QueryService.GetApplicationHistory:output_type -> allot.v1.GetApplicationHistoryResponse
-	46, // 46: allot.v1.QueryService.GetContainerHistory:output_type -> allot.v1.GetContainerHistoryResponse
-	47, // 47: allot.v1.QueryService.GetHealth:output_type -> allot.v1.GetHealthResponse
-	48, // 48: allot.v1.QueryService.GetMetrics:output_type -> allot.v1.GetMetricsResponse
-	49, // 49: allot.v1.QueryService.DumpState:output_type -> allot.v1.DumpStateResponse
-	50, // 50: allot.v1.QueryService.GetConfig:output_type -> allot.v1.GetConfigResponse
-	51, // 51: allot.v1.QueryService.ValidateConfig:output_type -> allot.v1.ValidateConfigResponse
-	26, // [26:52] is the sub-list for method output_type
-	0,  // [0:26] is the sub-list for method input_type
+	6,  // 6: allot.v1.QueryService.ListQueues:input_type -> allot.v1.ListQueuesRequest
+	7,  // 7: allot.v1.QueryService.ListApplications:input_type -> allot.v1.ListApplicationsRequest
+	8,  // 8: allot.v1.QueryService.GetApplication:input_type -> allot.v1.GetApplicationRequest
+	9,  // 9: allot.v1.QueryService.Explain:input_type -> allot.v1.ExplainRequest
+	10, // 10: allot.v1.QueryService.ListNodes:input_type -> allot.v1.ListNodesRequest
+	11, // 11: allot.v1.QueryService.GetNode:input_type -> allot.v1.GetNodeRequest
+	12, // 12: allot.v1.QueryService.ListNodeUtilizations:input_type -> allot.v1.ListNodeUtilizationsRequest
+	13, // 13: allot.v1.QueryService.GetNodeUtilization:input_type -> allot.v1.GetNodeUtilizationRequest
+	14, // 14: allot.v1.QueryService.ListUsers:input_type -> allot.v1.ListUsersRequest
+	15, // 15: allot.v1.QueryService.GetUser:input_type -> allot.v1.GetUserRequest
+	16, // 16: allot.v1.QueryService.ListGroups:input_type -> allot.v1.ListGroupsRequest
+	17, // 17: allot.v1.QueryService.GetGroup:input_type -> allot.v1.GetGroupRequest
+	18, // 18: allot.v1.QueryService.ListEvents:input_type -> allot.v1.ListEventsRequest
+	19, // 19: allot.v1.QueryService.StreamEvents:input_type -> allot.v1.StreamEventsRequest
+	20, // 20: allot.v1.QueryService.GetApplicationHistory:input_type -> allot.v1.GetApplicationHistoryRequest
+	21, // 21: allot.v1.QueryService.GetContainerHistory:input_type -> allot.v1.GetContainerHistoryRequest
+	22, // 22: allot.v1.QueryService.GetHealth:input_type -> allot.v1.GetHealthRequest
+	23, // 23: allot.v1.QueryService.GetMetrics:input_type -> allot.v1.GetMetricsRequest
+	24, // 24: allot.v1.QueryService.DumpState:input_type -> allot.v1.DumpStateRequest
+	25, // 25: allot.v1.QueryService.GetConfig:input_type -> allot.v1.GetConfigRequest
+	26, // 26: allot.v1.QueryService.ValidateConfig:input_type -> allot.v1.ValidateConfigRequest
+	27, // 27: allot.v1.QueryService.ListClusters:output_type -> allot.v1.ListClustersResponse
+	28, // 28: allot.v1.QueryService.ListPartitions:output_type -> allot.v1.ListPartitionsResponse
+	29, // 29: allot.v1.QueryService.ListSessions:output_type -> allot.v1.ListSessionsResponse
+	30, // 30: allot.v1.QueryService.ListPlacementRules:output_type -> allot.v1.ListPlacementRulesResponse
+	31, // 31: allot.v1.QueryService.GetQueueTree:output_type -> allot.v1.GetQueueTreeResponse
+	32, // 32: allot.v1.QueryService.GetQueue:output_type -> allot.v1.GetQueueResponse
+	33, // 33: allot.v1.QueryService.ListQueues:output_type -> allot.v1.ListQueuesResponse
+	34, // 34: allot.v1.QueryService.ListApplications:output_type -> allot.v1.ListApplicationsResponse
+	35, // 35: allot.v1.QueryService.GetApplication:output_type -> allot.v1.GetApplicationResponse
+	36, // 36: allot.v1.QueryService.Explain:output_type -> allot.v1.ExplainResponse
+	37, // 37: allot.v1.QueryService.ListNodes:output_type -> allot.v1.ListNodesResponse
+	38, // 38: allot.v1.QueryService.GetNode:output_type -> allot.v1.GetNodeResponse
+	39, // 39: allot.v1.QueryService.ListNodeUtilizations:output_type -> allot.v1.ListNodeUtilizationsResponse
+	40, // 40: allot.v1.QueryService.GetNodeUtilization:output_type -> allot.v1.GetNodeUtilizationResponse
+	41, // 41: allot.v1.QueryService.ListUsers:output_type -> allot.v1.ListUsersResponse
+	42, // 42: allot.v1.QueryService.GetUser:output_type -> allot.v1.GetUserResponse
+	43, // 43: allot.v1.QueryService.ListGroups:output_type -> allot.v1.ListGroupsResponse
+	44, // 44: allot.v1.QueryService.GetGroup:output_type -> allot.v1.GetGroupResponse
+	45, // 45: allot.v1.QueryService.ListEvents:output_type -> allot.v1.ListEventsResponse
+	46, // 46: allot.v1.QueryService.StreamEvents:output_type -> allot.v1.StreamEventsResponse
+	47, // 47: allot.v1.QueryService.GetApplicationHistory:output_type -> allot.v1.GetApplicationHistoryResponse
+	48, // 48: allot.v1.QueryService.GetContainerHistory:output_type -> allot.v1.GetContainerHistoryResponse
+	49, // 49: allot.v1.QueryService.GetHealth:output_type -> allot.v1.GetHealthResponse
+	50, // 50: allot.v1.QueryService.GetMetrics:output_type -> allot.v1.GetMetricsResponse
+	51, // 51: allot.v1.QueryService.DumpState:output_type -> allot.v1.DumpStateResponse
+	52, // 52: allot.v1.QueryService.GetConfig:output_type -> allot.v1.GetConfigResponse
+	53, // 53: allot.v1.QueryService.ValidateConfig:output_type -> allot.v1.ValidateConfigResponse
+	27, // [27:54] is the sub-list for method output_type
+	0,  // [0:27] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name

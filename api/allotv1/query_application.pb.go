@@ -237,7 +237,9 @@ type GetApplicationRequest struct {
 	// The most requests, and the most allocations, to list. Absent means all.
 	MaxPods *uint32 `protobuf:"varint,4,opt,name=max_pods,json=maxPods,proto3,oneof" json:"max_pods,omitempty"`
 	// If no live application has the ID, return the latest finished one that had it.
-	Finished      bool `protobuf:"varint,5,opt,name=finished,proto3" json:"finished,omitempty"`
+	Finished bool `protobuf:"varint,5,opt,name=finished,proto3" json:"finished,omitempty"`
+	// With max_pods, how many requests, and how many allocations, to skip.
+	PodOffset     uint32 `protobuf:"varint,6,opt,name=pod_offset,json=podOffset,proto3" json:"pod_offset,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -305,6 +307,13 @@ func (x *GetApplicationRequest) GetFinished() bool {
 		return x.Finished
 	}
 	return false
+}
+
+func (x *GetApplicationRequest) GetPodOffset() uint32 {
+	if x != nil {
+		return x.PodOffset
+	}
+	return 0
 }
 
 type GetApplicationResponse struct {
@@ -1236,13 +1245,15 @@ const file_allot_v1_query_application_proto_rawDesc = "" +
 	"\t_max_pods\"u\n" +
 	"\x18ListApplicationsResponse\x12C\n" +
 	"\fapplications\x18\x01 \x03(\v2\x19.allot.v1.ApplicationInfoB\x04\xc8\xf3\x18\x03R\fapplications\x12\x14\n" +
-	"\x05total\x18\x02 \x01(\x03R\x05total\"\xa4\x01\n" +
+	"\x05total\x18\x02 \x01(\x03R\x05total\"\xc3\x01\n" +
 	"\x15GetApplicationRequest\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\tR\tpartition\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x14\n" +
 	"\x05queue\x18\x03 \x01(\tR\x05queue\x12\x1e\n" +
 	"\bmax_pods\x18\x04 \x01(\rH\x00R\amaxPods\x88\x01\x01\x12\x1a\n" +
-	"\bfinished\x18\x05 \x01(\bR\bfinishedB\v\n" +
+	"\bfinished\x18\x05 \x01(\bR\bfinished\x12\x1d\n" +
+	"\n" +
+	"pod_offset\x18\x06 \x01(\rR\tpodOffsetB\v\n" +
 	"\t_max_pods\"[\n" +
 	"\x16GetApplicationResponse\x12A\n" +
 	"\vapplication\x18\x01 \x01(\v2\x19.allot.v1.ApplicationInfoB\x04\xc8\xf3\x18\x03R\vapplication\"\x9d\v\n" +

@@ -317,7 +317,13 @@ type ListEventsRequest struct {
 	// The most to return; not 0. The default and the cap are the setting event.RESTResponseSize.
 	Count *uint64 `protobuf:"varint,3,opt,name=count,proto3,oneof" json:"count,omitempty"`
 	// Return the latest events, whatever start says.
-	Latest        bool `protobuf:"varint,4,opt,name=latest,proto3" json:"latest,omitempty"`
+	Latest bool `protobuf:"varint,4,opt,name=latest,proto3" json:"latest,omitempty"`
+	// With latest and a partition, only events whose object or reference has this ID.
+	Object string `protobuf:"bytes,5,opt,name=object,proto3" json:"object,omitempty"`
+	// With latest and a partition, only events of this type.
+	Type EventType `protobuf:"varint,6,opt,name=type,proto3,enum=allot.v1.EventType" json:"type,omitempty"`
+	// With latest and a partition, only events numbered below this. 0 means all.
+	Before        uint64 `protobuf:"varint,7,opt,name=before,proto3" json:"before,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -378,6 +384,27 @@ func (x *ListEventsRequest) GetLatest() bool {
 		return x.Latest
 	}
 	return false
+}
+
+func (x *ListEventsRequest) GetObject() string {
+	if x != nil {
+		return x.Object
+	}
+	return ""
+}
+
+func (x *ListEventsRequest) GetType() EventType {
+	if x != nil {
+		return x.Type
+	}
+	return EventType_EVENT_TYPE_UNSPECIFIED
+}
+
+func (x *ListEventsRequest) GetBefore() uint64 {
+	if x != nil {
+		return x.Before
+	}
+	return 0
 }
 
 type ListEventsResponse struct {
@@ -588,9 +615,11 @@ type EventRecord struct {
 	Change   EventChange `protobuf:"varint,5,opt,name=change,json=eventChangeType,proto3,enum=allot.v1.EventChange" json:"change,omitempty"`
 	Detail   EventDetail `protobuf:"varint,6,opt,name=detail,json=eventChangeDetail,proto3,enum=allot.v1.EventDetail" json:"detail,omitempty"`
 	// A second object, such as the pod that an application gained.
-	ReferenceId   string         `protobuf:"bytes,7,opt,name=reference_id,json=referenceID,proto3" json:"reference_id,omitempty"`
-	Resource      *EventResource `protobuf:"bytes,8,opt,name=resource,proto3" json:"resource,omitempty"`
-	Partition     string         `protobuf:"bytes,9,opt,name=partition,proto3" json:"partition,omitempty"`
+	ReferenceId string         `protobuf:"bytes,7,opt,name=reference_id,json=referenceID,proto3" json:"reference_id,omitempty"`
+	Resource    *EventResource `protobuf:"bytes,8,opt,name=resource,proto3" json:"resource,omitempty"`
+	Partition   string         `protobuf:"bytes,9,opt,name=partition,proto3" json:"partition,omitempty"`
+	// Its number in its partition's ring.
+	Number        uint64 `protobuf:"varint,10,opt,name=number,proto3" json:"number,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -688,6 +717,13 @@ func (x *EventRecord) GetPartition() string {
 	return ""
 }
 
+func (x *EventRecord) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
 // EventResource is the amount that an event concerns.
 type EventResource struct {
 	state         protoimpl.MessageState    `protogen:"open.v1"`
@@ -782,12 +818,15 @@ var File_allot_v1_query_event_proto protoreflect.FileDescriptor
 
 const file_allot_v1_query_event_proto_rawDesc = "" +
 	"\n" +
-	"\x1aallot/v1/query_event.proto\x12\ballot.v1\x1a\x13allot/v1/rest.proto\"\x84\x01\n" +
+	"\x1aallot/v1/query_event.proto\x12\ballot.v1\x1a\x13allot/v1/rest.proto\"\xdd\x01\n" +
 	"\x11ListEventsRequest\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\tR\tpartition\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\x04R\x05start\x12\x19\n" +
 	"\x05count\x18\x03 \x01(\x04H\x00R\x05count\x88\x01\x01\x12\x16\n" +
-	"\x06latest\x18\x04 \x01(\bR\x06latestB\b\n" +
+	"\x06latest\x18\x04 \x01(\bR\x06latest\x12\x16\n" +
+	"\x06object\x18\x05 \x01(\tR\x06object\x12'\n" +
+	"\x04type\x18\x06 \x01(\x0e2\x13.allot.v1.EventTypeR\x04type\x12\x16\n" +
+	"\x06before\x18\a \x01(\x04R\x06beforeB\b\n" +
 	"\x06_count\"\xc2\x01\n" +
 	"\x12ListEventsResponse\x12)\n" +
 	"\rinstance_uuid\x18\x01 \x01(\tB\x04\xc8\xf3\x18\x01R\fInstanceUUID\x12!\n" +
@@ -802,7 +841,7 @@ const file_allot_v1_query_event_proto_rawDesc = "" +
 	"\x04type\x18\x04 \x01(\x0e2\x13.allot.v1.EventTypeR\x04type\"p\n" +
 	"\x14StreamEventsResponse\x12#\n" +
 	"\rinstance_uuid\x18\x01 \x01(\tR\fInstanceUUID\x123\n" +
-	"\x06events\x18\x02 \x03(\v2\x15.allot.v1.EventRecordB\x04\xc8\xf3\x18\x02R\x06events\"\x90\x03\n" +
+	"\x06events\x18\x02 \x03(\v2\x15.allot.v1.EventRecordB\x04\xc8\xf3\x18\x02R\x06events\"\xae\x03\n" +
 	"\vEventRecord\x12-\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x13.allot.v1.EventTypeB\x04\xc8\xf3\x18\x06R\x04type\x12\x1b\n" +
 	"\tobject_id\x18\x02 \x01(\tR\bobjectID\x12\x18\n" +
@@ -812,7 +851,9 @@ const file_allot_v1_query_event_proto_rawDesc = "" +
 	"\x06detail\x18\x06 \x01(\x0e2\x15.allot.v1.EventDetailB\x04\xc8\xf3\x18\x06R\x11eventChangeDetail\x12!\n" +
 	"\freference_id\x18\a \x01(\tR\vreferenceID\x129\n" +
 	"\bresource\x18\b \x01(\v2\x17.allot.v1.EventResourceB\x04\xc8\xf3\x18\x01R\bresource\x12\"\n" +
-	"\tpartition\x18\t \x01(\tB\x04\xc8\xf3\x18\x02R\tpartition\"\xac\x01\n" +
+	"\tpartition\x18\t \x01(\tB\x04\xc8\xf3\x18\x02R\tpartition\x12\x1c\n" +
+	"\x06number\x18\n" +
+	" \x01(\x04B\x04\xc8\xf3\x18\x02R\x06number\"\xac\x01\n" +
 	"\rEventResource\x12D\n" +
 	"\tresources\x18\x01 \x03(\v2&.allot.v1.EventResource.ResourcesEntryR\tresources\x1aU\n" +
 	"\x0eResourcesEntry\x12\x10\n" +
@@ -906,20 +947,21 @@ var file_allot_v1_query_event_proto_goTypes = []any{
 	nil,                          // 10: allot.v1.EventResource.ResourcesEntry
 }
 var file_allot_v1_query_event_proto_depIdxs = []int32{
-	7,  // 0: allot.v1.ListEventsResponse.events:type_name -> allot.v1.EventRecord
-	0,  // 1: allot.v1.StreamEventsRequest.type:type_name -> allot.v1.EventType
-	7,  // 2: allot.v1.StreamEventsResponse.events:type_name -> allot.v1.EventRecord
-	0,  // 3: allot.v1.EventRecord.type:type_name -> allot.v1.EventType
-	1,  // 4: allot.v1.EventRecord.change:type_name -> allot.v1.EventChange
-	2,  // 5: allot.v1.EventRecord.detail:type_name -> allot.v1.EventDetail
-	8,  // 6: allot.v1.EventRecord.resource:type_name -> allot.v1.EventResource
-	10, // 7: allot.v1.EventResource.resources:type_name -> allot.v1.EventResource.ResourcesEntry
-	9,  // 8: allot.v1.EventResource.ResourcesEntry.value:type_name -> allot.v1.EventQuantity
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	0,  // 0: allot.v1.ListEventsRequest.type:type_name -> allot.v1.EventType
+	7,  // 1: allot.v1.ListEventsResponse.events:type_name -> allot.v1.EventRecord
+	0,  // 2: allot.v1.StreamEventsRequest.type:type_name -> allot.v1.EventType
+	7,  // 3: allot.v1.StreamEventsResponse.events:type_name -> allot.v1.EventRecord
+	0,  // 4: allot.v1.EventRecord.type:type_name -> allot.v1.EventType
+	1,  // 5: allot.v1.EventRecord.change:type_name -> allot.v1.EventChange
+	2,  // 6: allot.v1.EventRecord.detail:type_name -> allot.v1.EventDetail
+	8,  // 7: allot.v1.EventRecord.resource:type_name -> allot.v1.EventResource
+	10, // 8: allot.v1.EventResource.resources:type_name -> allot.v1.EventResource.ResourcesEntry
+	9,  // 9: allot.v1.EventResource.ResourcesEntry.value:type_name -> allot.v1.EventQuantity
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_allot_v1_query_event_proto_init() }

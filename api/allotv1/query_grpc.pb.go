@@ -42,6 +42,7 @@ const (
 	QueryService_ListPlacementRules_FullMethodName    = "/allot.v1.QueryService/ListPlacementRules"
 	QueryService_GetQueueTree_FullMethodName          = "/allot.v1.QueryService/GetQueueTree"
 	QueryService_GetQueue_FullMethodName              = "/allot.v1.QueryService/GetQueue"
+	QueryService_ListQueues_FullMethodName            = "/allot.v1.QueryService/ListQueues"
 	QueryService_ListApplications_FullMethodName      = "/allot.v1.QueryService/ListApplications"
 	QueryService_GetApplication_FullMethodName        = "/allot.v1.QueryService/GetApplication"
 	QueryService_Explain_FullMethodName               = "/allot.v1.QueryService/Explain"
@@ -82,6 +83,8 @@ type QueryServiceClient interface {
 	GetQueueTree(ctx context.Context, in *GetQueueTreeRequest, opts ...grpc.CallOption) (*GetQueueTreeResponse, error)
 	// Returns one queue.
 	GetQueue(ctx context.Context, in *GetQueueRequest, opts ...grpc.CallOption) (*GetQueueResponse, error)
+	// Lists or searches queues as flat rows, each parent before its children.
+	ListQueues(ctx context.Context, in *ListQueuesRequest, opts ...grpc.CallOption) (*ListQueuesResponse, error)
 	// Lists or searches applications.
 	ListApplications(ctx context.Context, in *ListApplicationsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListApplicationsResponse], error)
 	// Returns one application.
@@ -186,6 +189,16 @@ func (c *queryServiceClient) GetQueue(ctx context.Context, in *GetQueueRequest, 
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetQueueResponse)
 	err := c.cc.Invoke(ctx, QueryService_GetQueue_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *queryServiceClient) ListQueues(ctx context.Context, in *ListQueuesRequest, opts ...grpc.CallOption) (*ListQueuesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListQueuesResponse)
+	err := c.cc.Invoke(ctx, QueryService_ListQueues_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -464,6 +477,8 @@ type QueryServiceServer interface {
 	GetQueueTree(context.Context, *GetQueueTreeRequest) (*GetQueueTreeResponse, error)
 	// Returns one queue.
 	GetQueue(context.Context, *GetQueueRequest) (*GetQueueResponse, error)
+	// Lists or searches queues as flat rows, each parent before its children.
+	ListQueues(context.Context, *ListQueuesRequest) (*ListQueuesResponse, error)
 	// Lists or searches applications.
 	ListApplications(*ListApplicationsRequest, grpc.ServerStreamingServer[ListApplicationsResponse]) error
 	// Returns one application.
@@ -531,6 +546,9 @@ func (UnimplementedQueryServiceServer) GetQueueTree(context.Context, *GetQueueTr
 }
 func (UnimplementedQueryServiceServer) GetQueue(context.Context, *GetQueueRequest) (*GetQueueResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetQueue not implemented")
+}
+func (UnimplementedQueryServiceServer) ListQueues(context.Context, *ListQueuesRequest) (*ListQueuesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListQueues not implemented")
 }
 func (UnimplementedQueryServiceServer) ListApplications(*ListApplicationsRequest, grpc.ServerStreamingServer[ListApplicationsResponse]) error {
 	return status.Error(codes.Unimplemented, "method ListApplications not implemented")
@@ -717,6 +735,24 @@ func _QueryService_GetQueue_Handler(srv interface{}, ctx context.Context, dec fu
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(QueryServiceServer).GetQueue(ctx, req.(*GetQueueRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _QueryService_ListQueues_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListQueuesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(QueryServiceServer).ListQueues(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: QueryService_ListQueues_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(QueryServiceServer).ListQueues(ctx, req.(*ListQueuesRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -1069,6 +1105,10 @@ var QueryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetQueue",
 			Handler:    _QueryService_GetQueue_Handler,
+		},
+		{
+			MethodName: "ListQueues",
+			Handler:    _QueryService_ListQueues_Handler,
 		},
 		{
 			MethodName: "GetApplication",

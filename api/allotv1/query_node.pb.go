@@ -33,7 +33,15 @@ type ListNodesRequest struct {
 	// How many to skip.
 	Offset uint32 `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
 	// The most allocations, and the most foreign ones, to list in each. Absent means all.
-	MaxPods       *uint32 `protobuf:"varint,5,opt,name=max_pods,json=maxPods,proto3,oneof" json:"max_pods,omitempty"`
+	MaxPods *uint32 `protobuf:"varint,5,opt,name=max_pods,json=maxPods,proto3,oneof" json:"max_pods,omitempty"`
+	// Only those in one bucket of this resource's distribution.
+	Resource string `protobuf:"bytes,6,opt,name=resource,proto3" json:"resource,omitempty"`
+	// With resource, the bucket: from 0 for 0-10% to 9 for 90-100%.
+	Bucket uint32 `protobuf:"varint,7,opt,name=bucket,proto3" json:"bucket,omitempty"`
+	// Only those that are schedulable, cordoned or reserved.
+	State string `protobuf:"bytes,8,opt,name=state,proto3" json:"state,omitempty"`
+	// Only those that have each of these labels, given as key=value or as a key alone.
+	Labels        []string `protobuf:"bytes,9,rep,name=labels,proto3" json:"labels,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -101,6 +109,34 @@ func (x *ListNodesRequest) GetMaxPods() uint32 {
 		return *x.MaxPods
 	}
 	return 0
+}
+
+func (x *ListNodesRequest) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
+func (x *ListNodesRequest) GetBucket() uint32 {
+	if x != nil {
+		return x.Bucket
+	}
+	return 0
+}
+
+func (x *ListNodesRequest) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *ListNodesRequest) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
 }
 
 type ListNodesResponse struct {
@@ -930,13 +966,17 @@ var File_allot_v1_query_node_proto protoreflect.FileDescriptor
 
 const file_allot_v1_query_node_proto_rawDesc = "" +
 	"\n" +
-	"\x19allot/v1/query_node.proto\x12\ballot.v1\x1a allot/v1/query_application.proto\x1a\x13allot/v1/rest.proto\"\xa3\x01\n" +
+	"\x19allot/v1/query_node.proto\x12\ballot.v1\x1a allot/v1/query_application.proto\x1a\x13allot/v1/rest.proto\"\x85\x02\n" +
 	"\x10ListNodesRequest\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\tR\tpartition\x12\x16\n" +
 	"\x06search\x18\x02 \x01(\tR\x06search\x12\x14\n" +
 	"\x05limit\x18\x03 \x01(\rR\x05limit\x12\x16\n" +
 	"\x06offset\x18\x04 \x01(\rR\x06offset\x12\x1e\n" +
-	"\bmax_pods\x18\x05 \x01(\rH\x00R\amaxPods\x88\x01\x01B\v\n" +
+	"\bmax_pods\x18\x05 \x01(\rH\x00R\amaxPods\x88\x01\x01\x12\x1a\n" +
+	"\bresource\x18\x06 \x01(\tR\bresource\x12\x16\n" +
+	"\x06bucket\x18\a \x01(\rR\x06bucket\x12\x14\n" +
+	"\x05state\x18\b \x01(\tR\x05state\x12\x16\n" +
+	"\x06labels\x18\t \x03(\tR\x06labelsB\v\n" +
 	"\t_max_pods\"Y\n" +
 	"\x11ListNodesResponse\x12.\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x12.allot.v1.NodeInfoB\x04\xc8\xf3\x18\x03R\x05nodes\x12\x14\n" +

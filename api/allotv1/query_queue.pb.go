@@ -235,6 +235,167 @@ func (x *GetQueueResponse) GetQueue() *QueueInfo {
 	return nil
 }
 
+type ListQueuesRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Partition string                 `protobuf:"bytes,1,opt,name=partition,proto3" json:"partition,omitempty"`
+	// Only this queue and those below it. Empty means root.
+	Queue string `protobuf:"bytes,2,opt,name=queue,proto3" json:"queue,omitempty"`
+	// How many levels below it to include. 0 means all.
+	Depth uint32 `protobuf:"varint,3,opt,name=depth,proto3" json:"depth,omitempty"`
+	// Only those whose path contains this text, in any case.
+	Search string `protobuf:"bytes,4,opt,name=search,proto3" json:"search,omitempty"`
+	// Only those in or below which a pod waits.
+	Waiting bool `protobuf:"varint,5,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	// Leave out what is below these queues.
+	Collapsed []string `protobuf:"bytes,6,rep,name=collapsed,proto3" json:"collapsed,omitempty"`
+	// The most to return. 0 means all.
+	Limit uint32 `protobuf:"varint,7,opt,name=limit,proto3" json:"limit,omitempty"`
+	// How many to skip.
+	Offset        uint32 `protobuf:"varint,8,opt,name=offset,proto3" json:"offset,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListQueuesRequest) Reset() {
+	*x = ListQueuesRequest{}
+	mi := &file_allot_v1_query_queue_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListQueuesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListQueuesRequest) ProtoMessage() {}
+
+func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_allot_v1_query_queue_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListQueuesRequest.ProtoReflect.Descriptor instead.
+func (*ListQueuesRequest) Descriptor() ([]byte, []int) {
+	return file_allot_v1_query_queue_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ListQueuesRequest) GetPartition() string {
+	if x != nil {
+		return x.Partition
+	}
+	return ""
+}
+
+func (x *ListQueuesRequest) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *ListQueuesRequest) GetDepth() uint32 {
+	if x != nil {
+		return x.Depth
+	}
+	return 0
+}
+
+func (x *ListQueuesRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
+func (x *ListQueuesRequest) GetWaiting() bool {
+	if x != nil {
+		return x.Waiting
+	}
+	return false
+}
+
+func (x *ListQueuesRequest) GetCollapsed() []string {
+	if x != nil {
+		return x.Collapsed
+	}
+	return nil
+}
+
+func (x *ListQueuesRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *ListQueuesRequest) GetOffset() uint32 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+type ListQueuesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Depth first, siblings by name. None has children, child_names or allocating_accepted_apps.
+	Queues []*QueueInfo `protobuf:"bytes,1,rep,name=queues,proto3" json:"queues,omitempty"`
+	// How many match, before limit and offset.
+	Total         int64 `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListQueuesResponse) Reset() {
+	*x = ListQueuesResponse{}
+	mi := &file_allot_v1_query_queue_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListQueuesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListQueuesResponse) ProtoMessage() {}
+
+func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_allot_v1_query_queue_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListQueuesResponse.ProtoReflect.Descriptor instead.
+func (*ListQueuesResponse) Descriptor() ([]byte, []int) {
+	return file_allot_v1_query_queue_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ListQueuesResponse) GetQueues() []*QueueInfo {
+	if x != nil {
+		return x.Queues
+	}
+	return nil
+}
+
+func (x *ListQueuesResponse) GetTotal() int64 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
 // QueueInfo is a queue. Its amounts include those of the queues below it.
 type QueueInfo struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -288,16 +449,18 @@ type QueueInfo struct {
 	// Room that is kept for waiting pods and missing gang members.
 	HeldResource map[string]int64 `protobuf:"bytes,30,rep,name=held_resource,json=heldResource,proto3" json:"held_resource,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// Live applications.
-	Applications  int64 `protobuf:"varint,31,opt,name=applications,proto3" json:"applications,omitempty"`
-	PlacedPods    int64 `protobuf:"varint,32,opt,name=placed_pods,json=placedPods,proto3" json:"placed_pods,omitempty"`
-	WaitingPods   int64 `protobuf:"varint,33,opt,name=waiting_pods,json=waitingPods,proto3" json:"waiting_pods,omitempty"`
+	Applications int64 `protobuf:"varint,31,opt,name=applications,proto3" json:"applications,omitempty"`
+	PlacedPods   int64 `protobuf:"varint,32,opt,name=placed_pods,json=placedPods,proto3" json:"placed_pods,omitempty"`
+	WaitingPods  int64 `protobuf:"varint,33,opt,name=waiting_pods,json=waitingPods,proto3" json:"waiting_pods,omitempty"`
+	// The number of queues directly below it.
+	ChildCount    int64 `protobuf:"varint,34,opt,name=child_count,json=childCount,proto3" json:"child_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *QueueInfo) Reset() {
 	*x = QueueInfo{}
-	mi := &file_allot_v1_query_queue_proto_msgTypes[4]
+	mi := &file_allot_v1_query_queue_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -309,7 +472,7 @@ func (x *QueueInfo) String() string {
 func (*QueueInfo) ProtoMessage() {}
 
 func (x *QueueInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_allot_v1_query_queue_proto_msgTypes[4]
+	mi := &file_allot_v1_query_queue_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -322,7 +485,7 @@ func (x *QueueInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueInfo.ProtoReflect.Descriptor instead.
 func (*QueueInfo) Descriptor() ([]byte, []int) {
-	return file_allot_v1_query_queue_proto_rawDescGZIP(), []int{4}
+	return file_allot_v1_query_queue_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *QueueInfo) GetPath() string {
@@ -556,6 +719,13 @@ func (x *QueueInfo) GetWaitingPods() int64 {
 	return 0
 }
 
+func (x *QueueInfo) GetChildCount() int64 {
+	if x != nil {
+		return x.ChildCount
+	}
+	return 0
+}
+
 // QueueTemplate is what a queue gives its dynamic children.
 type QueueTemplate struct {
 	state              protoimpl.MessageState `protogen:"open.v1"`
@@ -569,7 +739,7 @@ type QueueTemplate struct {
 
 func (x *QueueTemplate) Reset() {
 	*x = QueueTemplate{}
-	mi := &file_allot_v1_query_queue_proto_msgTypes[5]
+	mi := &file_allot_v1_query_queue_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -581,7 +751,7 @@ func (x *QueueTemplate) String() string {
 func (*QueueTemplate) ProtoMessage() {}
 
 func (x *QueueTemplate) ProtoReflect() protoreflect.Message {
-	mi := &file_allot_v1_query_queue_proto_msgTypes[5]
+	mi := &file_allot_v1_query_queue_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -594,7 +764,7 @@ func (x *QueueTemplate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueTemplate.ProtoReflect.Descriptor instead.
 func (*QueueTemplate) Descriptor() ([]byte, []int) {
-	return file_allot_v1_query_queue_proto_rawDescGZIP(), []int{5}
+	return file_allot_v1_query_queue_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *QueueTemplate) GetMaxApplications() int64 {
@@ -641,7 +811,19 @@ const file_allot_v1_query_queue_proto_rawDesc = "" +
 	"\asubtree\x18\x03 \x01(\bR\asubtree\x12\x14\n" +
 	"\x05depth\x18\x04 \x01(\rR\x05depth\"C\n" +
 	"\x10GetQueueResponse\x12/\n" +
-	"\x05queue\x18\x01 \x01(\v2\x13.allot.v1.QueueInfoB\x04\xc8\xf3\x18\x03R\x05queue\"\xb4\x12\n" +
+	"\x05queue\x18\x01 \x01(\v2\x13.allot.v1.QueueInfoB\x04\xc8\xf3\x18\x03R\x05queue\"\xdb\x01\n" +
+	"\x11ListQueuesRequest\x12\x1c\n" +
+	"\tpartition\x18\x01 \x01(\tR\tpartition\x12\x14\n" +
+	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x14\n" +
+	"\x05depth\x18\x03 \x01(\rR\x05depth\x12\x16\n" +
+	"\x06search\x18\x04 \x01(\tR\x06search\x12\x18\n" +
+	"\awaiting\x18\x05 \x01(\bR\awaiting\x12\x1c\n" +
+	"\tcollapsed\x18\x06 \x03(\tR\tcollapsed\x12\x14\n" +
+	"\x05limit\x18\a \x01(\rR\x05limit\x12\x16\n" +
+	"\x06offset\x18\b \x01(\rR\x06offset\"]\n" +
+	"\x12ListQueuesResponse\x121\n" +
+	"\x06queues\x18\x01 \x03(\v2\x13.allot.v1.QueueInfoB\x04\xc8\xf3\x18\x03R\x06queues\x12\x14\n" +
+	"\x05total\x18\x02 \x01(\x03R\x05total\"\xdb\x12\n" +
 	"\tQueueInfo\x12\x1d\n" +
 	"\x04path\x18\x01 \x01(\tB\x04\xc8\xf3\x18\x01R\tqueuename\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\tR\x06status\x12\"\n" +
@@ -681,7 +863,9 @@ const file_allot_v1_query_queue_proto_rawDesc = "" +
 	"\fapplications\x18\x1f \x01(\x03B\x04\xc8\xf3\x18\x02R\fapplications\x12%\n" +
 	"\vplaced_pods\x18  \x01(\x03B\x04\xc8\xf3\x18\x02R\n" +
 	"placedPods\x12'\n" +
-	"\fwaiting_pods\x18! \x01(\x03B\x04\xc8\xf3\x18\x02R\vwaitingPods\x1aB\n" +
+	"\fwaiting_pods\x18! \x01(\x03B\x04\xc8\xf3\x18\x02R\vwaitingPods\x12%\n" +
+	"\vchild_count\x18\" \x01(\x03B\x04\xc8\xf3\x18\x02R\n" +
+	"childCount\x1aB\n" +
 	"\x14PendingResourceEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a>\n" +
@@ -738,49 +922,52 @@ func file_allot_v1_query_queue_proto_rawDescGZIP() []byte {
 	return file_allot_v1_query_queue_proto_rawDescData
 }
 
-var file_allot_v1_query_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_allot_v1_query_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_allot_v1_query_queue_proto_goTypes = []any{
 	(*GetQueueTreeRequest)(nil),  // 0: allot.v1.GetQueueTreeRequest
 	(*GetQueueTreeResponse)(nil), // 1: allot.v1.GetQueueTreeResponse
 	(*GetQueueRequest)(nil),      // 2: allot.v1.GetQueueRequest
 	(*GetQueueResponse)(nil),     // 3: allot.v1.GetQueueResponse
-	(*QueueInfo)(nil),            // 4: allot.v1.QueueInfo
-	(*QueueTemplate)(nil),        // 5: allot.v1.QueueTemplate
-	nil,                          // 6: allot.v1.QueueInfo.PendingResourceEntry
-	nil,                          // 7: allot.v1.QueueInfo.MaxResourceEntry
-	nil,                          // 8: allot.v1.QueueInfo.GuaranteedResourceEntry
-	nil,                          // 9: allot.v1.QueueInfo.AllocatedResourceEntry
-	nil,                          // 10: allot.v1.QueueInfo.PreemptingResourceEntry
-	nil,                          // 11: allot.v1.QueueInfo.HeadroomEntry
-	nil,                          // 12: allot.v1.QueueInfo.PropertiesEntry
-	nil,                          // 13: allot.v1.QueueInfo.AbsUsedCapacityEntry
-	nil,                          // 14: allot.v1.QueueInfo.HeldResourceEntry
-	nil,                          // 15: allot.v1.QueueTemplate.MaxResourceEntry
-	nil,                          // 16: allot.v1.QueueTemplate.GuaranteedResourceEntry
-	nil,                          // 17: allot.v1.QueueTemplate.PropertiesEntry
+	(*ListQueuesRequest)(nil),    // 4: allot.v1.ListQueuesRequest
+	(*ListQueuesResponse)(nil),   // 5: allot.v1.ListQueuesResponse
+	(*QueueInfo)(nil),            // 6: allot.v1.QueueInfo
+	(*QueueTemplate)(nil),        // 7: allot.v1.QueueTemplate
+	nil,                          // 8: allot.v1.QueueInfo.PendingResourceEntry
+	nil,                          // 9: allot.v1.QueueInfo.MaxResourceEntry
+	nil,                          // 10: allot.v1.QueueInfo.GuaranteedResourceEntry
+	nil,                          // 11: allot.v1.QueueInfo.AllocatedResourceEntry
+	nil,                          // 12: allot.v1.QueueInfo.PreemptingResourceEntry
+	nil,                          // 13: allot.v1.QueueInfo.HeadroomEntry
+	nil,                          // 14: allot.v1.QueueInfo.PropertiesEntry
+	nil,                          // 15: allot.v1.QueueInfo.AbsUsedCapacityEntry
+	nil,                          // 16: allot.v1.QueueInfo.HeldResourceEntry
+	nil,                          // 17: allot.v1.QueueTemplate.MaxResourceEntry
+	nil,                          // 18: allot.v1.QueueTemplate.GuaranteedResourceEntry
+	nil,                          // 19: allot.v1.QueueTemplate.PropertiesEntry
 }
 var file_allot_v1_query_queue_proto_depIdxs = []int32{
-	4,  // 0: allot.v1.GetQueueTreeResponse.root:type_name -> allot.v1.QueueInfo
-	4,  // 1: allot.v1.GetQueueResponse.queue:type_name -> allot.v1.QueueInfo
-	6,  // 2: allot.v1.QueueInfo.pending_resource:type_name -> allot.v1.QueueInfo.PendingResourceEntry
-	7,  // 3: allot.v1.QueueInfo.max_resource:type_name -> allot.v1.QueueInfo.MaxResourceEntry
-	8,  // 4: allot.v1.QueueInfo.guaranteed_resource:type_name -> allot.v1.QueueInfo.GuaranteedResourceEntry
-	9,  // 5: allot.v1.QueueInfo.allocated_resource:type_name -> allot.v1.QueueInfo.AllocatedResourceEntry
-	10, // 6: allot.v1.QueueInfo.preempting_resource:type_name -> allot.v1.QueueInfo.PreemptingResourceEntry
-	11, // 7: allot.v1.QueueInfo.headroom:type_name -> allot.v1.QueueInfo.HeadroomEntry
-	12, // 8: allot.v1.QueueInfo.properties:type_name -> allot.v1.QueueInfo.PropertiesEntry
-	5,  // 9: allot.v1.QueueInfo.template:type_name -> allot.v1.QueueTemplate
-	4,  // 10: allot.v1.QueueInfo.children:type_name -> allot.v1.QueueInfo
-	13, // 11: allot.v1.QueueInfo.abs_used_capacity:type_name -> allot.v1.QueueInfo.AbsUsedCapacityEntry
-	14, // 12: allot.v1.QueueInfo.held_resource:type_name -> allot.v1.QueueInfo.HeldResourceEntry
-	15, // 13: allot.v1.QueueTemplate.max_resource:type_name -> allot.v1.QueueTemplate.MaxResourceEntry
-	16, // 14: allot.v1.QueueTemplate.guaranteed_resource:type_name -> allot.v1.QueueTemplate.GuaranteedResourceEntry
-	17, // 15: allot.v1.QueueTemplate.properties:type_name -> allot.v1.QueueTemplate.PropertiesEntry
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	6,  // 0: allot.v1.GetQueueTreeResponse.root:type_name -> allot.v1.QueueInfo
+	6,  // 1: allot.v1.GetQueueResponse.queue:type_name -> allot.v1.QueueInfo
+	6,  // 2: allot.v1.ListQueuesResponse.queues:type_name -> allot.v1.QueueInfo
+	8,  // 3: allot.v1.QueueInfo.pending_resource:type_name -> allot.v1.QueueInfo.PendingResourceEntry
+	9,  // 4: allot.v1.QueueInfo.max_resource:type_name -> allot.v1.QueueInfo.MaxResourceEntry
+	10, // 5: allot.v1.QueueInfo.guaranteed_resource:type_name -> allot.v1.QueueInfo.GuaranteedResourceEntry
+	11, // 6: allot.v1.QueueInfo.allocated_resource:type_name -> allot.v1.QueueInfo.AllocatedResourceEntry
+	12, // 7: allot.v1.QueueInfo.preempting_resource:type_name -> allot.v1.QueueInfo.PreemptingResourceEntry
+	13, // 8: allot.v1.QueueInfo.headroom:type_name -> allot.v1.QueueInfo.HeadroomEntry
+	14, // 9: allot.v1.QueueInfo.properties:type_name -> allot.v1.QueueInfo.PropertiesEntry
+	7,  // 10: allot.v1.QueueInfo.template:type_name -> allot.v1.QueueTemplate
+	6,  // 11: allot.v1.QueueInfo.children:type_name -> allot.v1.QueueInfo
+	15, // 12: allot.v1.QueueInfo.abs_used_capacity:type_name -> allot.v1.QueueInfo.AbsUsedCapacityEntry
+	16, // 13: allot.v1.QueueInfo.held_resource:type_name -> allot.v1.QueueInfo.HeldResourceEntry
+	17, // 14: allot.v1.QueueTemplate.max_resource:type_name -> allot.v1.QueueTemplate.MaxResourceEntry
+	18, // 15: allot.v1.QueueTemplate.guaranteed_resource:type_name -> allot.v1.QueueTemplate.GuaranteedResourceEntry
+	19, // 16: allot.v1.QueueTemplate.properties:type_name -> allot.v1.QueueTemplate.PropertiesEntry
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_allot_v1_query_queue_proto_init() }
@@ -795,7 +982,7 @@ func file_allot_v1_query_queue_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_allot_v1_query_queue_proto_rawDesc), len(file_allot_v1_query_queue_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -169,7 +169,9 @@ func (x *ApplicationSample) GetApplications() int64 {
 type GetContainerHistoryRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this partition. Empty means the sum of all.
-	Partition     string `protobuf:"bytes,1,opt,name=partition,proto3" json:"partition,omitempty"`
+	Partition string `protobuf:"bytes,1,opt,name=partition,proto3" json:"partition,omitempty"`
+	// With a partition, the last 15 minutes at one sample every 2 seconds, in place of the day.
+	Recent        bool `protobuf:"varint,2,opt,name=recent,proto3" json:"recent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -209,6 +211,13 @@ func (x *GetContainerHistoryRequest) GetPartition() string {
 		return x.Partition
 	}
 	return ""
+}
+
+func (x *GetContainerHistoryRequest) GetRecent() bool {
+	if x != nil {
+		return x.Recent
+	}
+	return false
 }
 
 type GetContainerHistoryResponse struct {
@@ -258,9 +267,13 @@ func (x *GetContainerHistoryResponse) GetSamples() []*ContainerSample {
 
 // ContainerSample is the number of placed pods at a time.
 type ContainerSample struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Time          int64                  `protobuf:"varint,1,opt,name=time,json=timestamp,proto3" json:"time,omitempty"`
-	Containers    int64                  `protobuf:"varint,2,opt,name=containers,json=totalContainers,proto3" json:"containers,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Time       int64                  `protobuf:"varint,1,opt,name=time,json=timestamp,proto3" json:"time,omitempty"`
+	Containers int64                  `protobuf:"varint,2,opt,name=containers,json=totalContainers,proto3" json:"containers,omitempty"`
+	// Pods that wait. Set if the request names a partition.
+	WaitingPods int64 `protobuf:"varint,3,opt,name=waiting_pods,json=waitingPods,proto3" json:"waiting_pods,omitempty"`
+	// Running applications. Set if the request names a partition.
+	Applications  int64 `protobuf:"varint,4,opt,name=applications,proto3" json:"applications,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -305,6 +318,20 @@ func (x *ContainerSample) GetTime() int64 {
 func (x *ContainerSample) GetContainers() int64 {
 	if x != nil {
 		return x.Containers
+	}
+	return 0
+}
+
+func (x *ContainerSample) GetWaitingPods() int64 {
+	if x != nil {
+		return x.WaitingPods
+	}
+	return 0
+}
+
+func (x *ContainerSample) GetApplications() int64 {
+	if x != nil {
+		return x.Applications
 	}
 	return 0
 }
@@ -973,15 +1000,18 @@ const file_allot_v1_query_status_proto_rawDesc = "" +
 	"\asamples\x18\x01 \x03(\v2\x1b.allot.v1.ApplicationSampleB\x04\xc8\xf3\x18\x03R\asamples\"[\n" +
 	"\x11ApplicationSample\x12\x17\n" +
 	"\x04time\x18\x01 \x01(\x03R\ttimestamp\x12-\n" +
-	"\fapplications\x18\x02 \x01(\x03B\x04\xc8\xf3\x18\x05R\x11totalApplications\":\n" +
+	"\fapplications\x18\x02 \x01(\x03B\x04\xc8\xf3\x18\x05R\x11totalApplications\"R\n" +
 	"\x1aGetContainerHistoryRequest\x12\x1c\n" +
-	"\tpartition\x18\x01 \x01(\tR\tpartition\"X\n" +
+	"\tpartition\x18\x01 \x01(\tR\tpartition\x12\x16\n" +
+	"\x06recent\x18\x02 \x01(\bR\x06recent\"X\n" +
 	"\x1bGetContainerHistoryResponse\x129\n" +
-	"\asamples\x18\x01 \x03(\v2\x19.allot.v1.ContainerSampleB\x04\xc8\xf3\x18\x03R\asamples\"U\n" +
+	"\asamples\x18\x01 \x03(\v2\x19.allot.v1.ContainerSampleB\x04\xc8\xf3\x18\x03R\asamples\"\xa8\x01\n" +
 	"\x0fContainerSample\x12\x17\n" +
 	"\x04time\x18\x01 \x01(\x03R\ttimestamp\x12)\n" +
 	"\n" +
-	"containers\x18\x02 \x01(\x03B\x04\xc8\xf3\x18\x05R\x0ftotalContainers\"0\n" +
+	"containers\x18\x02 \x01(\x03B\x04\xc8\xf3\x18\x05R\x0ftotalContainers\x12'\n" +
+	"\fwaiting_pods\x18\x03 \x01(\x03B\x04\xc8\xf3\x18\x02R\vwaitingPods\x12(\n" +
+	"\fapplications\x18\x04 \x01(\x03B\x04\xc8\xf3\x18\x02R\fapplications\"0\n" +
 	"\x10GetHealthRequest\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\tR\tpartition\"h\n" +
 	"\x11GetHealthResponse\x12\x1e\n" +

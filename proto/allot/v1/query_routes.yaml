@@ -18,6 +18,8 @@ http:
       get: /ws/v1/partition/{partition}/queues
     - selector: allot.v1.QueryService.GetQueue
       get: /ws/v1/partition/{partition}/queue/{queue}
+    - selector: allot.v1.QueryService.ListQueues
+      get: /ws/v1/partition/{partition}/queue-list
     - selector: allot.v1.QueryService.ListApplications
       get: /ws/v1/partition/{partition}/applications/{state}
       additional_bindings:
