@@ -1,6 +1,7 @@
 package admission_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/allot-scheduler/allot/internal/controlplane/objects"
 	"github.com/allot-scheduler/allot/internal/testprocess"
 	"github.com/allot-scheduler/allot/shims/k8s/meta"
 )
@@ -123,5 +125,47 @@ func TestAReplicaThatCannotListenSaysSoAndRegistersNothing(t *testing.T) {
 	}
 	if after := mutatingConfiguration(t).Generation; after != before {
 		t.Error("it changed the registration")
+	}
+}
+
+func TestAnEmptiedRegistrationAndSecretAreFilledAgain(t *testing.T) {
+	webhook := start(t, nil)
+	_, err := cp.Client.CoreV1().Secrets(home).Patch(t.Context(), registration, types.MergePatchType, []byte(`{"data":null}`), metav1.PatchOptions{})
+	must(t, err)
+	_, err = cp.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Patch(t.Context(), registration, types.MergePatchType, []byte(`{"webhooks":null}`), metav1.PatchOptions{})
+	must(t, err)
+	// A change of scope spares the test the wait for the next repair.
+	newNamespace(t, "other", pairs{meta.KeyNamespaceEnable: "false"})
+	eventually(t, func() error {
+		if len(mutatingConfiguration(t).Webhooks) == 0 {
+			return errors.New("the registration is still empty")
+		}
+		return nil
+	})
+	webhook.awaitCalls(t)
+}
+
+func TestTheLargestScopeIsAValidCondition(t *testing.T) {
+	var namespaces []*corev1.Namespace
+	for i := range 2 * 601 {
+		namespaces = append(namespaces, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+			Name:        fmt.Sprintf("many-%t-%051d", i%2 == 0, i),
+			Annotations: pairs{meta.KeyNamespaceEnable: fmt.Sprint(i%2 == 0)},
+		}})
+	}
+	must(t, objects.Each(t.Context(), namespaces, func(ctx context.Context, namespace *corev1.Namespace) error {
+		_, err := cp.Client.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
+		return err
+	}))
+	t.Cleanup(func() { // No controller runs that would remove a deleted namespace.
+		must(t, objects.Each(context.Background(), namespaces, func(ctx context.Context, namespace *corev1.Namespace) error {
+			_, err := cp.Client.CoreV1().Namespaces().Patch(ctx, namespace.Name, types.MergePatchType, []byte(`{"metadata":{"annotations":null}}`), metav1.PatchOptions{})
+			return err
+		}))
+	})
+	start(t, pairs{filtering + "bypassNamespaces": "^many-true"})
+	last := namespaces[len(namespaces)-2].Name
+	if got := as("alice").mustCreate(t, last, newPod(nil, nil)).Spec.SchedulerName; got != "allot" {
+		t.Errorf("a namespace beyond the limit has the scheduler %s", got)
 	}
 }

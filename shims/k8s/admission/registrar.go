@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -31,6 +32,8 @@ type registrar struct {
 	log     *zap.Logger
 
 	certificate atomic.Pointer[tls.Certificate]
+	// managed is the scope that was last registered, in CEL.
+	managed string
 }
 
 // run calls registered each time that the API server has the current configurations.
@@ -39,10 +42,16 @@ func (r *registrar) run(ctx context.Context, registered func()) {
 	defer repair.Stop()
 	for r.retry(ctx, r.register) {
 		registered()
-		select {
-		case <-r.cluster.changed:
-		case <-repair.C:
-		case <-ctx.Done():
+		// Most changes to namespaces leave the scope as it is.
+		for due := false; !due; {
+			select {
+			case <-r.cluster.changed:
+				due = r.cluster.scope().cel() != r.managed
+			case <-repair.C:
+				due = true
+			case <-ctx.Done():
+				return
+			}
 		}
 	}
 }
@@ -85,24 +94,31 @@ func (r *registrar) loadCertificates(ctx context.Context) error {
 	return nil
 }
 
-// register always sends an update, and leaves it to the API server to see that nothing differs:
-// only it knows the defaults of its version.
 func (r *registrar) register(ctx context.Context) error {
 	if err := r.loadCertificates(ctx); err != nil {
 		return err
 	}
+	r.managed = r.cluster.scope().cel()
 	api := r.client.AdmissionregistrationV1()
 	err := upsert(ctx, api.MutatingWebhookConfigurations(), r.options.Name, func(c *registrationv1.MutatingWebhookConfiguration) (bool, error) {
-		c.Webhooks = podHooks(r.options, r.target, r.cluster.scope())
-		return true, nil
+		return replaceHooks(&c.Webhooks, podHooks(r.options, r.target, r.managed)), nil
 	})
 	if err != nil {
 		return err
 	}
 	return upsert(ctx, api.ValidatingWebhookConfigurations(), r.options.Name, func(c *registrationv1.ValidatingWebhookConfiguration) (bool, error) {
-		c.Webhooks = configMapHooks(r.options, r.target)
-		return true, nil
+		return replaceHooks(&c.Webhooks, configMapHooks(r.options, r.target)), nil
 	})
+}
+
+// replaceHooks leaves stored hooks alone if they only add to the wanted ones, as the API server's
+// defaults and some providers' namespace exclusions do.
+func replaceHooks[H any](stored *[]H, wanted []H) (changed bool) {
+	if len(*stored) == len(wanted) && equality.Semantic.DeepDerivative(wanted, *stored) {
+		return false
+	}
+	*stored = wanted
+	return true
 }
 
 // store is the part of a typed client that upsert needs.

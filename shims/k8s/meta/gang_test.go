@@ -19,9 +19,9 @@ func resources(namesAndAmounts ...string) corev1.ResourceList {
 	return list
 }
 
-const rayGroups = `[
-  {"name": "head", "MinMember": 1, "minResource": {"cpu": 0.5, "memory": " 2Gi"}, "nodeSelector": {}, "tolerations": []},
-  {"name": "workers", "minMember": 0, "minResource": {}, "labels": {"role": "worker"}, "maxMember": 9,
+const rayGroups = "\ufeff" + `[
+  {"name": "head", "MinMember": "1", "minResource": {"cpu": 0.5, "memory": " 2Gi"}, "nodeSelector": {}, "tolerations": []},
+  {"name": "workers", "minMember": 0.0, "minResource": {}, "labels": {"role": "worker"}, "maxMember": 9,
    "tolerations": [{"key": "gpu", "operator": "Exists"}], "affinity": null}
 ]`
 
@@ -56,9 +56,9 @@ var malformedGroups = map[string]string{
 	group(`"minResource":{}`):             `group "w": minMember is missing`,
 	group(`"minMember":2`):                "minResource is missing",
 	group(`"minMembers":2`):               `minMember is missing; the unknown key "minMembers"`,
-	group(`"minMember":"2"`):              `group "w": minMember must be a whole number`,
+	group(`"minMember":2.5`):              `group "w": minMember must be a whole number`,
 	group(`"minMember":4294967296`):       "minMember must be a whole number",
-	group(`"minMember":-1`):               "minMember -1 is negative",
+	group(`"minMember":-1`):               "from 0 to 2147483647, not -1",
 	group(`"minMember":1,"labels":["a"]`): `group "w": labels must be an object`,
 
 	group(`"minMember":1,"minResource":{"memory":"2GB"}`):          `memory: "2GB" is not a quantity`,

@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,9 +19,10 @@ import (
 	"github.com/allot-scheduler/allot/api/quantity"
 )
 
-// decode is json.Unmarshal with errors for people who have never seen our Go types.
+// decode is json.Unmarshal with errors for people who have never seen our Go types. An
+// annotation that was made from a file may begin with a byte order mark.
 func decode[T any](text []byte, into *T) error {
-	err := json.Unmarshal(text, into)
+	err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), into)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("invalid JSON at byte %d: %w", syntax.Offset, syntax)
 	}
@@ -40,7 +42,7 @@ func jsonKind(kind reflect.Kind) string {
 	case reflect.String:
 		return "a string"
 	default:
-		return "a whole number below 2^31"
+		return "a whole number"
 	}
 }
 

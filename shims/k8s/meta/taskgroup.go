@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -82,8 +84,8 @@ func parseTaskGroup(text []byte) (TaskGroup, []string, error) {
 	// The outer fields hide the inner ones, to tell absent from zero and to name a bad quantity.
 	var written struct {
 		TaskGroup
-		MinMember   *int32  `json:"minMember"`
-		MinResource amounts `json:"minResource"`
+		MinMember   json.RawMessage `json:"minMember"`
+		MinResource amounts         `json:"minResource"`
 	}
 	err := decode(text, &written)
 	group := written.TaskGroup
@@ -95,13 +97,15 @@ func parseTaskGroup(text []byte) (TaskGroup, []string, error) {
 	missing := func(what string) error {
 		return errors.New(strings.Join(append([]string{what}, warnings[:min(len(warnings), maxWarnings)]...), "; "))
 	}
+	// Templates and dynamic languages write 4 as "4" or 4.0.
+	members, err := strconv.ParseFloat(strings.Trim(string(written.MinMember), `" `), 64)
 	switch {
 	case group.Name == "":
 		return group, nil, missing("name is missing")
 	case written.MinMember == nil:
 		return group, nil, missing("minMember is missing")
-	case *written.MinMember < 0:
-		return group, nil, fmt.Errorf("minMember %d is negative", *written.MinMember)
+	case err != nil || members != math.Trunc(members) || members < 0 || members > math.MaxInt32:
+		return group, nil, fmt.Errorf("minMember must be a whole number from 0 to %d, not %.40s", math.MaxInt32, written.MinMember)
 	case written.MinResource == nil:
 		return group, nil, missing(`minResource is missing; give one member's size, such as {"cpu":"1","memory":"2Gi"}`)
 	case written.MinResource[string(corev1.ResourcePods)] != nil:
@@ -111,7 +115,7 @@ func parseTaskGroup(text []byte) (TaskGroup, []string, error) {
 	if err != nil {
 		return group, nil, fmt.Errorf("minResource: %w", err)
 	}
-	group.MinMember, group.MinResource = *written.MinMember, resources
+	group.MinMember, group.MinResource = int32(members), resources
 	return group, append(warnings, slips...), nil
 }
 
