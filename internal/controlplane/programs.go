@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 	"os"
 	"os/exec"
@@ -24,13 +23,14 @@ const (
 	kubernetesRelease = "https://dl.k8s.io/release/v" + kubernetesVersion + ".3/bin/" + runtime.GOOS + "/" + runtime.GOARCH
 	setupEnvtest      = "sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3"
 	kwok              = "sigs.k8s.io/kwok/cmd/kwok@v0.8.0"
+	helm              = "helm.sh/helm/v4/cmd/helm@v4.2.0"
 )
 
 // A source puts some programs under a scratch directory, and says in which directory they are.
 type source func(ctx context.Context, scratch string) (string, error)
 
-// Program returns the path of etcd, kube-apiserver, kube-scheduler, kube-controller-manager
-// or kwok, and fetches it first if the user's cache directory lacks it. Any number of
+// Program returns the path of etcd, kube-apiserver, kube-scheduler, kube-controller-manager,
+// kwok or helm, and fetches it first if the user's cache directory lacks it. Any number of
 // processes may ask at once.
 func Program(ctx context.Context, name string) (string, error) {
 	cache, err := os.UserCacheDir()
@@ -44,9 +44,13 @@ func sourceOf(name string) source {
 	_, noMicromamba := exec.LookPath("micromamba")
 	switch {
 	case name == "kwok":
-		return buildKWOK
+		return fromGoModule(kwok)
+	case name == "helm" && noMicromamba == nil:
+		return fromCondaForge("kubernetes-helm")
+	case name == "helm":
+		return fromGoModule(helm)
 	case noMicromamba == nil:
-		return fromCondaForge
+		return fromCondaForge("kubernetes-server="+kubernetesVersion, "etcd")
 	case name == "etcd" || name == "kube-apiserver":
 		return fromSetupEnvtest
 	default: // setup-envtest has only those two.
@@ -86,11 +90,11 @@ func install(ctx context.Context, bin, name string, fetch source) (string, error
 	if err := os.Chmod(dir, 0o755); err != nil {
 		return "", err
 	}
-	for _, program := range []string{"etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager", "kwok"} {
-		err := os.Rename(filepath.Join(dir, program), filepath.Join(bin, program))
-		if err != nil && (program == name || !errors.Is(err, fs.ErrNotExist)) {
-			return "", err
-		}
+	if err := os.Rename(filepath.Join(dir, name), path); err != nil {
+		return "", err
+	}
+	for _, other := range []string{"etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager"} {
+		_ = os.Rename(filepath.Join(dir, other), filepath.Join(bin, other)) // One that did not come along is fetched when needed.
 	}
 	return path, nil
 }
@@ -100,22 +104,26 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func fromCondaForge(ctx context.Context, scratch string) (string, error) {
-	prefix := filepath.Join(scratch, "conda")
-	_, err := output(exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
-		"--override-channels", "--channel", "conda-forge", "kubernetes-server="+kubernetesVersion, "etcd"))
-	return filepath.Join(prefix, "bin"), err
+func fromCondaForge(packages ...string) source {
+	return func(ctx context.Context, scratch string) (string, error) {
+		prefix := filepath.Join(scratch, "conda")
+		args := []string{"create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"}
+		_, err := output(exec.CommandContext(ctx, "micromamba", append(args, packages...)...))
+		return filepath.Join(prefix, "bin"), err
+	}
 }
 
 func fromSetupEnvtest(ctx context.Context, scratch string) (string, error) {
 	return output(exec.CommandContext(ctx, "go", "run", setupEnvtest, "use", kubernetesVersion+".x", "--bin-dir", scratch, "--print", "path"))
 }
 
-func buildKWOK(ctx context.Context, scratch string) (string, error) {
-	cmd := exec.CommandContext(ctx, "go", "install", kwok)
-	cmd.Env = append(os.Environ(), "GOBIN="+scratch)
-	_, err := output(cmd)
-	return scratch, err
+func fromGoModule(program string) source {
+	return func(ctx context.Context, scratch string) (string, error) {
+		cmd := exec.CommandContext(ctx, "go", "install", program)
+		cmd.Env = append(os.Environ(), "GOBIN="+scratch)
+		_, err := output(cmd)
+		return scratch, err
+	}
 }
 
 func output(cmd *exec.Cmd) (string, error) {
