@@ -13,6 +13,7 @@ func main() { os.Exit(cli.Run(rootCommand())) }
 
 func rootCommand() *cobra.Command {
 	return cli.Root("allot-k8s", "Allot's shim and admission webhook for Kubernetes",
+		shimCommand(),
 		admissionCommand(),
 	)
 }

@@ -34,7 +34,7 @@ type Cluster struct {
 	Classes    schedulinginformers.PriorityClassInformer
 	Budgets    policyinformers.PodDisruptionBudgetInformer
 	Quotas     corelisters.ResourceQuotaLister
-	Volumes    *volume.Volumes
+	Volumes    *volume.Manager
 	// VolumeChanges names the pods, and without a namespace the nodes, that a change of storage bears on.
 	VolumeChanges workqueue.TypedInterface[cache.ObjectName]
 

@@ -96,8 +96,8 @@ func (b *binder) reserve(s *start) error {
 			return obstacle{err, next}
 		}
 		reservation, err := b.cluster.Volumes.Reserve(next.pod, node)
-		if err != nil {
-			return obstacle{err, next}
+		if err != nil { // The node is not to blame: the pod is described again, with the volumes that are left.
+			return fmt.Errorf("pod %s: %w", next.pod.Name, err)
 		}
 		if reservation != nil {
 			if s.reservations == nil {

@@ -49,7 +49,7 @@ func TrimNode(object any) (any, error) {
 }
 
 // annotationsRead are parts of the keys of the annotations that the shim reads.
-var annotationsRead = []string{"yunikorn.apache.org/", "allot-scheduler.io/", "cluster-autoscaler.kubernetes.io/", "karpenter.sh/do-not-disrupt", corev1.MirrorPodAnnotationKey}
+var annotationsRead = []string{"yunikorn.apache.org/", "allot.dev/", "cluster-autoscaler.kubernetes.io/", "karpenter.sh/do-not-disrupt", corev1.MirrorPodAnnotationKey}
 
 func trimMeta(meta *metav1.ObjectMeta) {
 	meta.ManagedFields = nil
