@@ -62,12 +62,11 @@ func (f *File) Follow(ctx context.Context, changed func([]byte, error)) error {
 		return fmt.Errorf("watching %s: %w", f.path, err)
 	}
 	defer watcher.Close()
-	if err := watcher.Add(filepath.Dir(f.path)); err != nil {
-		return fmt.Errorf("watching %s: %w", f.path, err)
-	}
 	poll := time.NewTicker(pollTime)
 	defer poll.Stop()
 	for {
+		// The directory may be new, or missing for now.
+		_ = watcher.Add(filepath.Dir(f.path))
 		// Reading twice, a pause apart, also keeps a busy directory from costing much.
 		first := f.read()
 		if !pause(ctx) {

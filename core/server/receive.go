@@ -1,0 +1,188 @@
+package server
+
+import (
+	"errors"
+	"io"
+	"sync"
+
+	"go.uber.org/zap"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/allot-scheduler/allot/api/allotv1"
+	"github.com/allot-scheduler/allot/core/engine"
+)
+
+const (
+	// inputDepth is how many inputs may wait for a partition.
+	inputDepth = 4
+	// inputSteps is where a long batch is cut, so that it neither fills memory nor holds up readers.
+	inputSteps = 2048
+	// keptRequestBytes is the largest buffer that a receiver holds on to.
+	keptRequestBytes = 1 << 20
+)
+
+// input is a run of updates, decoded and checked, for the partition to apply.
+type input struct {
+	steps []step
+	pods  []engine.Pod
+	// requests counts the batches that are complete with this input. It is 0 in the middle of one.
+	requests uint64
+}
+
+// step is one update. An error of do becomes a Rejection of that kind and id.
+type step struct {
+	kind kind
+	id   string
+	// do is nil for the next of the input's pods, which are too many to give each a closure.
+	do func(l *loop, id string) error
+}
+
+var inputPool = sync.Pool{New: func() any { return new(input) }}
+
+func (in *input) recycle() {
+	clear(in.steps)
+	clear(in.pods)
+	*in = input{steps: in.steps[:0], pods: in.pods[:0]}
+	inputPool.Put(in)
+}
+
+// encodedRequest takes a SessionRequest from gRPC as bytes. Its updates are then
+// decoded one by one, so that one which is malformed or too large is refused by itself.
+type encodedRequest struct {
+	data []byte
+}
+
+// These methods make it a message that decodes itself, in the eyes of package proto.
+func (r *encodedRequest) ProtoMessage()  {}
+func (r *encodedRequest) String() string { return "an encoded SessionRequest" }
+func (r *encodedRequest) Reset()         { r.data = r.data[:0] }
+func (r *encodedRequest) Unmarshal(data []byte) error {
+	r.data = append(r.data, data...)
+	return nil
+}
+
+// receiver is the state of the goroutine that reads a session's stream.
+type receiver struct {
+	*session
+	server   *Server
+	next     *input
+	requests uint64
+	pods     podDecoder
+}
+
+func (s *session) receive(server *Server) {
+	defer close(s.inputs)
+	r := &receiver{session: s, server: server, next: new(input)}
+	err := r.run()
+	if errors.Is(err, io.EOF) && s.outbox != nil {
+		return // The partition ends the session, once it has answered what came.
+	}
+	if errors.Is(err, io.EOF) {
+		err = errNoHello
+	}
+	if s.log == nil || status.Code(err) == codes.FailedPrecondition {
+		server.refusals.Warn("Refused a session", zap.String("reason", status.Convert(err).Message()))
+	}
+	s.end(err)
+}
+
+var (
+	errNoHello   = status.Error(codes.InvalidArgument, "the first update of a session must be a valid Hello")
+	errMalformed = status.Error(codes.InvalidArgument, "a message is not a SessionRequest")
+)
+
+// run returns why the stream has ended.
+func (r *receiver) run() error {
+	var request encodedRequest
+	for {
+		r.listening.Store(true)
+		err := r.stream.RecvMsg(&request)
+		r.heard.Store(true)
+		r.listening.Store(false)
+		if err != nil {
+			return err
+		}
+		if err := r.takeRequest(request.data); err != nil {
+			return err
+		}
+		if cap(request.data) > keptRequestBytes {
+			request.data = nil
+		}
+	}
+}
+
+func (r *receiver) takeRequest(data []byte) error {
+	for len(data) > 0 {
+		number, value, rest, ok := cutField(data)
+		if !ok {
+			return errMalformed
+		}
+		var err error
+		switch data = rest; {
+		case number != fieldUpdates:
+		case r.hello == nil:
+			err = r.takeHello(value)
+		case len(r.next.steps) == inputSteps:
+			err = r.handOver()
+			fallthrough
+		default:
+			r.takeUpdate(value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if r.requests++; r.hello == nil {
+		return errNoHello
+	}
+	r.next.requests = r.requests
+	return r.handOver()
+}
+
+func (r *receiver) takeHello(encoded []byte) error {
+	var update allotv1.Update
+	if proto.Unmarshal(encoded, &update) != nil || update.GetHello() == nil {
+		return errNoHello
+	}
+	hello := update.GetHello()
+	configuration := hello.Configuration
+	hello.Configuration = nil
+	if err := r.open(r.server, hello); err != nil {
+		return err
+	}
+	r.next.steps = append(r.next.steps, step{kind: kindConfiguration, do: r.configure(configuration)})
+	return nil
+}
+
+// handOver passes what has been decoded to the partition, and waits while that is behind.
+func (r *receiver) handOver() error {
+	// What has arrived is passed on even if the stream has just ended, to complete the last state.
+	select {
+	case r.inputs <- r.next:
+	default:
+		select {
+		case r.inputs <- r.next:
+		case <-r.ctx.Done():
+			return r.ctx.Err()
+		}
+	}
+	r.next = inputPool.Get().(*input)
+	return nil
+}
+
+// cutField splits off the first field of an encoded message. Its number is 0 unless it holds bytes or a message.
+func cutField(data []byte) (number protowire.Number, value, rest []byte, ok bool) {
+	number, wireType, size := protowire.ConsumeField(data)
+	if size < 0 {
+		return 0, nil, nil, false
+	}
+	if wireType != protowire.BytesType {
+		return 0, nil, data[size:], true
+	}
+	_, _, tagSize := protowire.ConsumeTag(data)
+	value, _ = protowire.ConsumeBytes(data[tagSize:])
+	return number, value, data[size:], true
+}
