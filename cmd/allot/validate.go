@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -57,7 +58,14 @@ func (v *validation) file(path string, stdin io.Reader) {
 	texts, problems := findQueues(content)
 	v.fail(path, problems...)
 	for _, text := range texts {
-		v.report(path+text.label, config.Check(text.content))
+		report := config.Check(text.content)
+		// A failed export leaves an empty file, which must not pass without a word.
+		if strings.TrimSpace(config.UTF8(text.content)) == "" {
+			report.Warnings = append(report.Warnings, config.Problem{
+				Cause: "the configuration is empty, which stands for the built-in one: everybody may submit, with no quotas",
+			})
+		}
+		v.report(path+text.label, report)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,12 @@ import (
 
 	"github.com/allot-scheduler/allot/core/config"
 )
+
+// maxQueuesTexts is the most queue configurations that one file may hold.
+const maxQueuesTexts = 100
+
+// topLevelPartitions spares the usual queues.yaml a second parse.
+var topLevelPartitions = regexp.MustCompile(`(?m)^partitions:`)
 
 // queuesText is a queue configuration that was found in a file.
 type queuesText struct {
@@ -26,7 +33,7 @@ type queuesText struct {
 // of keys named queues.yaml at any depth, which covers ConfigMaps, lists of them and Helm values.
 func findQueues(file []byte) ([]queuesText, []config.Problem) {
 	whole := []queuesText{{content: file}}
-	if len(file) > config.MaxFileSize {
+	if len(file) > config.MaxFileSize || topLevelPartitions.Match(file) {
 		return whole, nil
 	}
 	text := config.UTF8(file)
@@ -46,7 +53,9 @@ func findQueues(file []byte) ([]queuesText, []config.Problem) {
 	search := queuesSearch{key: policyGroup(documents) + ".yaml"}
 	search.in(documents, nil)
 	switch {
-	case len(search.texts)+len(search.problems) > 0:
+	case search.found() > maxQueuesTexts:
+		return nil, []config.Problem{{Cause: fmt.Sprintf("the file holds more than the limit of %d queue configurations", maxQueuesTexts)}}
+	case search.found() > 0:
 		return search.texts, search.problems
 	case slices.ContainsFunc(documents.Content, isManifestOrValues):
 		return nil, []config.Problem{{Cause: fmt.Sprintf("the file has no key %q, so there is nothing to check", search.key)}}
@@ -80,9 +89,13 @@ type queuesSearch struct {
 	problems []config.Problem
 }
 
+func (s *queuesSearch) found() int { return len(s.texts) + len(s.problems) }
+
 func (s *queuesSearch) in(node, parent *yaml.Node) {
 	for key, value := range entriesOf(node) {
 		switch {
+		case s.found() > maxQueuesTexts:
+			return
 		case s.isCompressed(key) && node == valueOf(parent, "data"):
 			s.fail(key, "is under data; a compressed key belongs under binaryData")
 		case s.isCompressed(key):

@@ -61,6 +61,7 @@ func TestValidateFindsTheQueuesInAFile(t *testing.T) {
 		"too large, compressed":  {gzippedQueues(strings.Repeat(" ", config.MaxFileSize+1)), "error: the file is larger than the limit"},
 		"a forgotten bar":        {strings.Replace(stale, " |", "", 1), "stdin:3: error: queues.yaml must be text"},
 		"no queues":              {configMap + "  log.level: INFO\n", `error: the file has no key "queues.yaml"`},
+		"too many":               {strings.Repeat("- queues.yaml: x\n", maxQueuesTexts+1), "limit of 100 queue configurations"},
 		"a broken manifest":      {stale + "\tx: y\n", "error: not valid YAML"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -78,6 +79,12 @@ func TestValidateComparesWithYuniKorn(t *testing.T) {
 stdin:3: YuniKorn would refuse: queue root.a: "0.5" has a fraction or an exponent
 stdin: ` + validSummary + "; under YuniKorn, 1 difference and 1 refusal\n"
 	if err != nil || out != want {
+		t.Errorf("got %v and\n%s", err, out)
+	}
+}
+
+func TestValidateWarnsOfAnEmptyFile(t *testing.T) {
+	if out, err := runValidate("", "-"); err != nil || !strings.Contains(out, "warning: the configuration is empty") {
 		t.Errorf("got %v and\n%s", err, out)
 	}
 }

@@ -41,6 +41,10 @@ func (s scope) decode(text string) (*Document, bool) {
 	document := &Document{}
 	s.line = top.Line
 	d.value(s, "the file", top, reflect.ValueOf(document).Elem())
+	if len(document.Partitions) > MaxPartitions {
+		s.at(&document.Partitions).errorf("the file has more than the limit of %d partitions", MaxPartitions)
+		return nil, false
+	}
 	return document, d.queues <= MaxQueues
 }
 
@@ -147,7 +151,11 @@ type pair struct{ key, value *yaml.Node }
 
 // pairs returns a mapping's entries, and after them those that "<<" merges in and it does not override.
 func (s scope) pairs(node *yaml.Node) []pair {
-	var own, merged []pair
+	return s.appendPairs(make([]pair, 0, len(node.Content)/2), node, map[string]bool{})
+}
+
+func (s scope) appendPairs(all []pair, node *yaml.Node, taken map[string]bool) []pair {
+	var merged []*yaml.Node
 	lines := map[string]int{}
 	for two := range slices.Chunk(node.Content, 2) {
 		key, value := follow(two[0]), two[1]
@@ -159,33 +167,21 @@ func (s scope) pairs(node *yaml.Node) []pair {
 		case repeated:
 			s.errorf("the key %.80q is already on line %d", key.Value, first)
 			continue
+		case key.ShortTag() == mergeTag && follow(value).Kind == yaml.SequenceNode:
+			merged = follow(value).Content
 		case key.ShortTag() == mergeTag:
-			merged = s.mergedPairs(follow(value))
-		default:
-			own = append(own, pair{key, value})
+			merged = two[1:]
+		case !taken[key.Value]:
+			taken[key.Value] = true
+			all = append(all, pair{key, value})
 		}
 		lines[key.Value] = s.line
 	}
-	for _, p := range merged {
-		if _, overridden := lines[p.key.Value]; !overridden {
-			lines[p.key.Value] = p.key.Line
-			own = append(own, p)
-		}
-	}
-	return own
-}
-
-func (s scope) mergedPairs(node *yaml.Node) []pair {
-	sources := []*yaml.Node{node}
-	if node.Kind == yaml.SequenceNode {
-		sources = node.Content
-	}
-	var all []pair
-	for _, source := range sources {
-		if source = follow(source); source.Kind == yaml.MappingNode {
-			all = append(all, s.pairs(source)...)
+	for _, source := range merged {
+		if s.line = source.Line; follow(source).Kind == yaml.MappingNode {
+			all = s.appendPairs(all, follow(source), taken)
 		} else {
-			s.errorf("<< merges mappings, not %s", describeNode(source))
+			s.errorf("<< merges mappings, not %s", describeNode(follow(source)))
 		}
 	}
 	return all

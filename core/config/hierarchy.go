@@ -216,6 +216,9 @@ type excess struct{ name, label, amount, bound string }
 // excesses skips the resources that bounds leaves out.
 func excesses(amounts, bounds resource.Named) iter.Seq[excess] {
 	return func(yield func(excess) bool) {
+		if len(bounds) == 0 {
+			return
+		}
 		for name, amount := range amounts {
 			if bound, ok := bounds[name]; ok && amount > bound &&
 				!yield(excess{name, clip(name, 80), quantity.Format(name, amount), quantity.Format(name, bound)}) {

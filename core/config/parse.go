@@ -14,6 +14,8 @@ import (
 const (
 	// MaxFileSize is in bytes.
 	MaxFileSize = 8 << 20
+	// MaxPartitions is the most that one file lists.
+	MaxPartitions = 1000
 	// MaxQueues counts the queues of all partitions together.
 	MaxQueues = 50_000
 	// MaxResourceNames is the most resources that one partition's settings name.

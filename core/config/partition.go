@@ -62,7 +62,9 @@ func (s scope) partition(entry *PartitionEntry) *Partition {
 	root := b.queue(s, s.root(entry), nil)
 	p.Root = root.Queue
 	p.Rules = s.rules(entry.PlacementRules, root)
-	s.checkHierarchy(root, p.Capacity)
+	if len(b.resourceNames) <= MaxResourceNames {
+		s.checkHierarchy(root, p.Capacity)
+	}
 	if !b.admitsAnybody {
 		s.in(root.entry).warnf(`no queue has a submitacl or adminacl, so nobody can submit; submitacl: "*" on root admits everybody`)
 	}

@@ -103,6 +103,8 @@ type mapKey struct {
 type checker struct {
 	lines map[place]int
 	paths map[*QueueEntry]string
+	// expressionSize is that of the regular expressions so far.
+	expressionSize int
 
 	errors, warnings, differences, refusals findings
 }

@@ -16,6 +16,7 @@ type node struct {
 	entry    *QueueEntry
 	parent   *node
 	children []*node
+	byName   map[string]*node
 	depth    int
 	// open is the nearest queue, this one or above, whose ACL admits everybody.
 	open *node
@@ -60,14 +61,14 @@ func settings(guaranteed, maximum Quotas, applications uint64, properties map[st
 func count(applications uint64) int { return int(min(applications, math.MaxInt32)) }
 
 func (b *builder) children(s scope, n *node) {
-	lines := make(map[string]int, len(n.entry.Queues))
+	n.byName = make(map[string]*node, len(n.entry.Queues))
 	for i := range n.entry.Queues {
 		child := b.queue(s, &n.entry.Queues[i], n)
 		s := s.in(child.entry)
-		if first, repeated := lines[child.Name]; repeated && child.Name != "" {
-			s.errorf("%s already has a child of this name, on line %d; names ignore case", n.Path, first)
+		if first, repeated := n.byName[child.Name]; repeated && child.Name != "" {
+			s.errorf("%s already has a child of this name, on line %d; names ignore case", n.Path, s.at(first.entry).line)
 		}
-		lines[child.Name] = s.line
+		n.byName[child.Name] = child
 		switch own, above := child.entry.MaxApplications, n.entry.MaxApplications; {
 		case above != 0 && own == 0:
 			s.errorf("maxapplications must be set, to at most %d, because %s sets it", above, n.Path)

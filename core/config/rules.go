@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -62,6 +63,9 @@ func (s scope) filter(entry *FilterEntry) placement.Filter {
 }
 
 func (s scope) filterNames(list []string) placement.Names {
+	if len(list) == 1 && placement.IsExpression(list[0]) && !s.at(&list[0]).affordsExpression(list[0]) {
+		return placement.Names{}
+	}
 	names, err := placement.NewNames(list)
 	for i, name := range list {
 		switch s := s.at(&list[i]); {
@@ -75,6 +79,34 @@ func (s scope) filterNames(list []string) placement.Names {
 		}
 	}
 	return names
+}
+
+// maxExpressionSize bounds all of a file's regular expressions together, in characters once their
+// repetitions are written out. A few characters such as a{1000} compile to a great deal.
+const maxExpressionSize = 1_000_000
+
+func (s scope) affordsExpression(text string) bool {
+	if s.expressionSize > maxExpressionSize {
+		return false
+	}
+	size := len(text)
+	if size <= maxExpressionSize {
+		if expression, err := syntax.Parse(text, syntax.Perl); err == nil {
+			size += writtenOutSize(expression)
+		}
+	}
+	if s.expressionSize += size; s.expressionSize > maxExpressionSize {
+		s.errorf("with their repetitions written out, the file's regular expressions pass the limit of %d characters", maxExpressionSize)
+	}
+	return s.expressionSize <= maxExpressionSize
+}
+
+func writtenOutSize(expression *syntax.Regexp) int {
+	size := max(len(expression.Rune), 1)
+	for _, part := range expression.Sub {
+		size += writtenOutSize(part)
+	}
+	return size * max(expression.Min, expression.Max, 1)
 }
 
 // route is the part of a rule's result that is the same for every application.
@@ -108,7 +140,7 @@ func routeOf(rule *placement.Rule) route {
 // checkRoute finds the rule that can never give a queue. That refuses the file only if it does so
 // in YuniKorn too, whose test is looser in some ways and stricter in others.
 func (s scope) checkRoute(entry *RuleEntry, rule *placement.Rule, root *node) {
-	fault, refusal := routeOf(rule).fault(root), yunikornRouteFault(entry, root.entry)
+	fault, refusal := routeOf(rule).fault(root), yunikornRouteFault(entry, root)
 	switch {
 	case fault != "" && refusal != "":
 		s.errorf("the rule can never give a queue: %s", fault)
@@ -143,11 +175,11 @@ func (r route) fault(root *node) string {
 // nearest returns the queue at path or, if the file has none, its nearest ancestor that the file has.
 func (n *node) nearest(path string) (found *node, exists bool) {
 	for _, name := range strings.Split(path, ".")[1:] {
-		i := slices.IndexFunc(n.children, func(child *node) bool { return child.Name == name })
-		if i < 0 {
+		child, ok := n.byName[name]
+		if !ok {
 			return n, false
 		}
-		n = n.children[i]
+		n = child
 	}
 	return n, true
 }

@@ -47,10 +47,10 @@ func SyntaxProblem(text string, err error) Problem {
 		line = lineAt(text, strings.IndexFunc(text, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }))
 	}
 	problem := Problem{Line: max(line, 1)}
-	// The parser often names the line before the one at fault.
+	// The parser often names a line next to the one at fault.
 	number := 0
 	for content := range strings.Lines(text) {
-		if number++; number < problem.Line {
+		if number++; number < problem.Line-1 {
 			continue
 		}
 		if hint := syntaxHint(content); hint != "" {
@@ -72,6 +72,10 @@ func syntaxHint(line string) string {
 	switch content = strings.TrimSpace(content); {
 	case content != "" && strings.Trim(indent, " ") != "":
 		return "the line is indented with a tab or a no-break space; use plain spaces"
+	case strings.Contains(content, ":\u00a0"):
+		return "a no-break space follows the colon; use a plain space"
+	case strings.HasPrefix(content, "```"):
+		return "this is a Markdown code fence; remove it"
 	case strings.HasSuffix(content, ": *"), content == "- *", strings.HasSuffix(content, "[*]"):
 		return `a * needs quotes, as in "*"`
 	}

@@ -197,28 +197,29 @@ func yunikornRoute(entry *RuleEntry) route {
 }
 
 // yunikornRouteFault says why YuniKorn would refuse the rule's fixed path, if it would.
-func yunikornRouteFault(entry *RuleEntry, root *QueueEntry) string {
+func yunikornRouteFault(entry *RuleEntry, root *node) string {
 	r := yunikornRoute(entry)
 	if r.path == "" {
 		return ""
 	}
-	queue := &QueueEntry{Queues: []QueueEntry{*root}}
+	n := &node{entry: &QueueEntry{Parent: true}, byName: map[string]*node{placement.Root: root}}
 	for name := range strings.SplitSeq(strings.ToLower(r.path), ".") {
-		i := slices.IndexFunc(queue.Queues, func(child QueueEntry) bool { return child.Name == name })
+		child, found := n.byName[name]
+		found = found && child.entry.Name == name
 		switch {
-		case len(queue.Queues) == 0 && !queue.Parent:
+		case len(n.byName) == 0 && !n.entry.Parent:
 			return fmt.Sprintf("the rule's path %.80q goes below a leaf", r.path)
-		case i < 0 && r.create:
+		case !found && r.create:
 			return ""
-		case i < 0:
+		case !found:
 			return fmt.Sprintf("the rule's path %.80q matches no queue that is written in lower case", r.path)
 		}
-		queue = &queue.Queues[i]
+		n = child
 	}
 	switch {
-	case r.continues && !queue.Parent:
+	case r.continues && !n.entry.Parent:
 		return fmt.Sprintf(`the rule puts queues below %.80q, which lacks a literal "parent: true"`, r.path)
-	case !r.continues && queue.Parent:
+	case !r.continues && n.entry.Parent:
 		return fmt.Sprintf("the rule ends on the parent queue %.80q", r.path)
 	}
 	return ""
