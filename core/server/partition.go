@@ -107,6 +107,13 @@ func (p *Partition) Read(ctx context.Context, f func(e *engine.Engine, events *e
 	return result
 }
 
+// NextEvent returns the number that the partition's next event will get.
+func (p *Partition) NextEvent() uint64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.nextEvent
+}
+
 // NextEvents returns a channel that is closed, at the latest, once the event with number next has been recorded.
 func (p *Partition) NextEvents(next uint64) <-chan struct{} {
 	p.mu.Lock()

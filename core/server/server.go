@@ -101,11 +101,16 @@ func (s *Server) Wait() error {
 func (s *Server) Register(registrar reflection.GRPCServer) {
 	allotv1.RegisterSchedulerServiceServer(registrar, scheduler{server: s})
 	probes := health.NewServer()
-	probes.SetServingStatus(allotv1.SchedulerService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
+	for _, service := range []string{allotv1.SchedulerService_ServiceDesc.ServiceName, allotv1.QueryService_ServiceDesc.ServiceName} {
+		probes.SetServingStatus(service, grpc_health_v1.HealthCheckResponse_SERVING)
+	}
 	grpc_health_v1.RegisterHealthServer(registrar, probes)
 	context.AfterFunc(s.ctx, probes.Shutdown)
 	reflection.Register(registrar)
 }
+
+// Clock returns the clock that the engines see.
+func (s *Server) Clock() Clock { return s.options.Clock }
 
 // Started returns when the server started.
 func (s *Server) Started() time.Time { return s.started }
