@@ -39,8 +39,8 @@ var errSilent = errors.New("the core has gone silent")
 // The error is nil unless the options are unusable.
 func (c *Client) Run(ctx context.Context, epoch uint64) error {
 	cores := c.options.Cores
-	if len(cores) == 0 {
-		return errors.New("no core address is given")
+	if err := c.options.check(); err != nil {
+		return err
 	}
 	hello, err := encode(&allotv1.Hello{
 		ShimId: c.options.ShimID, Partition: c.options.Partition, Epoch: epoch, ProtocolVersion: protocolVersion,
@@ -74,6 +74,21 @@ func (c *Client) Run(ctx context.Context, epoch uint64) error {
 			}
 		}
 	}
+}
+
+// check finds what no further attempt would mend, such as a missing certificate file. It does not connect.
+func (o *Options) check() error {
+	if len(o.Cores) == 0 {
+		return errors.New("no core address is given")
+	}
+	for _, core := range o.Cores {
+		conn, err := o.Transport.Dial(core)
+		if err != nil {
+			return err
+		}
+		_ = conn.Close()
+	}
+	return nil
 }
 
 // session is one attempt to talk to one core.

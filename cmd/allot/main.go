@@ -12,5 +12,5 @@ import (
 func main() { os.Exit(cli.Run(rootCommand())) }
 
 func rootCommand() *cobra.Command {
-	return cli.Root("allot", "A batch scheduler with hierarchical queues", coreCommand(), gatewayCommand(), validateCommand())
+	return cli.Root("allot", "A batch scheduler with hierarchical queues", coreCommand(), gatewayCommand(), validateCommand(), mockCommand(), demoCommand())
 }
