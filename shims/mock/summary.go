@@ -161,7 +161,7 @@ func (s *Simulation) queueUsage() []QueueUsage {
 		}
 		q.integrate(now)
 		usage := QueueUsage{
-			Name: cmp.Or(name, "(none)"), Placed: q.Placed, Running: running[q], Waiting: waiting[q], Evicted: q.Evicted,
+			Name: cmp.Or(name, "(none yet)"), Placed: q.Placed, Running: running[q], Waiting: waiting[q], Evicted: q.Evicted,
 			MeanWait: s.seconds(q.waited) / float64(max(1, q.Placed)), Use: asMap(q.use), Peak: asMap(q.peak), Used: map[string]float64{},
 		}
 		for i, use := range q.use {
