@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"io"
 	"sync"
@@ -70,23 +71,31 @@ type receiver struct {
 	server   *Server
 	next     *input
 	requests uint64
-	pods     podDecoder
+	// broken says that the stream can be read no further.
+	broken bool
+	pods   podDecoder
 }
 
 func (s *session) receive(server *Server) {
-	defer close(s.inputs)
 	r := &receiver{session: s, server: server, next: new(input)}
 	err := r.run()
 	if errors.Is(err, io.EOF) && s.outbox != nil {
-		return // The partition ends the session, once it has answered what came.
+		close(s.inputs) // The partition ends the session, once it has answered what came.
+		return
 	}
+	refused := s.log == nil || status.Code(err) == codes.FailedPrecondition
 	if errors.Is(err, io.EOF) {
 		err = errNoHello
 	}
-	if s.log == nil || status.Code(err) == codes.FailedPrecondition {
-		server.refusals.Warn("Refused a session", zap.String("reason", status.Convert(err).Message()))
-	}
 	s.end(err)
+	close(s.inputs)
+	if refused {
+		server.refusals.Warn("Refused a session", zap.String("reason", status.Convert(context.Cause(s.ctx)).Message()))
+	}
+	// See linger.
+	for !r.broken && s.stream.RecvMsg(&encodedRequest{}) == nil {
+		s.heard.Store(true)
+	}
 }
 
 var (
@@ -102,7 +111,7 @@ func (r *receiver) run() error {
 		err := r.stream.RecvMsg(&request)
 		r.heard.Store(true)
 		r.listening.Store(false)
-		if err != nil {
+		if r.broken = err != nil; r.broken {
 			return err
 		}
 		if err := r.takeRequest(request.data); err != nil {
@@ -159,15 +168,10 @@ func (r *receiver) takeHello(encoded []byte) error {
 
 // handOver passes what has been decoded to the partition, and waits while that is behind.
 func (r *receiver) handOver() error {
-	// What has arrived is passed on even if the stream has just ended, to complete the last state.
 	select {
 	case r.inputs <- r.next:
-	default:
-		select {
-		case r.inputs <- r.next:
-		case <-r.ctx.Done():
-			return r.ctx.Err()
-		}
+	case <-r.ctx.Done():
+		return r.ctx.Err()
 	}
 	r.next = inputPool.Get().(*input)
 	return nil

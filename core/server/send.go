@@ -32,6 +32,12 @@ type placementMessage struct {
 }
 
 func (s *session) send() {
+	select {
+	case s.sending <- struct{}{}:
+		defer func() { <-s.sending }()
+	default:
+		return // The session is over already.
+	}
 	w := &sender{session: s, slab: make([]placementMessage, responseWeight)}
 	s.end(w.run())
 }

@@ -63,7 +63,9 @@ type Server struct {
 
 	mu         sync.Mutex
 	partitions map[string]*Partition
-	resolvers  map[string]*access.Resolver
+
+	resolversMu sync.Mutex
+	resolvers   map[string]*access.Resolver
 }
 
 // Start returns a server that runs until ctx ends, and logs to the logs that ctx
@@ -171,8 +173,8 @@ func (s *Server) ensurePartition(name string) (*Partition, error) {
 
 // resolver returns the group resolver of a kind. Partitions share it, and so its cache.
 func (s *Server) resolver(kind string) (*access.Resolver, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.resolversMu.Lock()
+	defer s.resolversMu.Unlock()
 	if r := s.resolvers[kind]; r != nil {
 		return r, nil
 	}

@@ -52,6 +52,8 @@ type session struct {
 
 	inputs chan *input
 	outbox *outbox
+	// sending holds a token while the sender runs.
+	sending chan struct{}
 	// heard and sent say that a batch has moved since the last check for silence.
 	heard, sent atomic.Bool
 	// listening says that the receiver waits for the shim, not for the partition.
@@ -69,11 +71,15 @@ type session struct {
 // Session only keeps watch. Reading and writing can block on the shim, and nothing
 // but the return of this method interrupts them, so they have goroutines of their own.
 func (sc scheduler) Session(stream allotv1.SchedulerService_SessionServer) error {
-	s := &session{stream: stream, silenceLimit: sc.server.options.SilenceLimit, inputs: make(chan *input, inputDepth)}
+	s := &session{
+		stream: stream, silenceLimit: sc.server.options.SilenceLimit,
+		inputs: make(chan *input, inputDepth), sending: make(chan struct{}, 1),
+	}
 	s.ctx, s.end = context.WithCancelCause(stream.Context())
 	defer context.AfterFunc(sc.server.ctx, func() { s.end(errStopping) })()
 	go s.receive(sc.server)
 	s.watch()
+	s.linger()
 	if err := context.Cause(s.ctx); !errors.Is(err, errFinished) {
 		return err
 	}
@@ -102,6 +108,22 @@ func (s *session) watch() {
 		s.end(status.Errorf(codes.DeadlineExceeded, "the shim has been silent for %v; send a Heartbeat when there is nothing else", s.silenceLimit))
 	} else {
 		s.end(status.Errorf(codes.DeadlineExceeded, "the shim has read no decision for %v, and too many wait for it", s.silenceLimit))
+	}
+}
+
+// linger waits for a sender that is blocked. The status of a session comes behind its
+// decisions, so a shim that is stuck in writing learns of the end only if the
+// receiver goes on reading, and it can do so only until Session returns.
+func (s *session) linger() {
+	for {
+		select {
+		case s.sending <- struct{}{}:
+			return
+		case <-time.After(s.silenceLimit):
+			if !s.heard.Swap(false) {
+				return
+			}
+		}
 	}
 }
 
