@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/allot-scheduler/allot/core/resource"
 )
 
-// gatherFor is how long a gang of one group, with some of its pods there, waits for the
-// next. Its controller is making them all, and a start with all of them needs no holds.
+// gatherFor is how long a gang waits for its first pod and, if it has one group, for each
+// further one. Its controller is making them all, and a start with all of them needs no holds.
 const gatherFor = time.Second
 
 // disturb notes that the members of g have changed.
@@ -56,7 +58,8 @@ func (e *Engine) isGathering(g *gang) bool {
 	until := g.lastArrival.Add(gatherFor)
 	begun := slices.ContainsFunc(g.groups, func(group *taskGroup) bool { return group.waiting.Len() > 0 })
 	// Once it holds room or has asked for nodes, a pause would give those up.
-	if until <= e.now || g.Deadline != 0 || g.line != nil && g.line.holder != nil || !begun || !g.hasOneGroup() || g.missing() == nil {
+	committed := g.Deadline != 0 || g.line != nil && g.line.holder != nil
+	if until <= e.now || committed || begun && !g.hasOneGroup() || g.missing() == nil {
 		e.stopTimer(&g.gathering)
 		return false
 	}
@@ -76,7 +79,7 @@ func (g *gang) holdUp() string {
 }
 
 // enrol returns as many members of each group as wanted says, in the order in which to
-// fit them: the largest first, but those that must be near other pods last.
+// fit them: by tier, and the largest first.
 func (g *gang) enrol(wanted func(*taskGroup) int) []*pod {
 	var members []*pod
 	for _, group := range g.groups {
@@ -89,17 +92,21 @@ func (g *gang) enrol(wanted func(*taskGroup) int) []*pod {
 		}
 	}
 	slices.SortStableFunc(members, func(p, q *pod) int {
-		a, b := p.kind, q.kind
-		if a.profile.Follows() != b.profile.Follows() {
-			if a.profile.Follows() {
-				return 1
-			}
-			return -1
-		}
-		// A longer vector has a device, and devices are the hardest to find.
-		return cmp.Or(cmp.Compare(len(b.size), len(a.size)), slices.Compare(b.size, a.size))
+		return cmp.Or(cmp.Compare(p.kind.tier(), q.kind.tier()), slices.Compare(q.kind.size, p.kind.size))
 	})
 	return members
+}
+
+// tier puts pods that need a device, which is the hardest to find, before the rest, and
+// pods that must be near others after them all.
+func (k *kind) tier() (tier int) {
+	if k.profile.Follows() {
+		tier += 2
+	}
+	if len(k.size) <= resource.Common {
+		tier++
+	}
+	return tier
 }
 
 // lineUp makes members the next attempt of g.

@@ -94,12 +94,12 @@ func (e *Engine) addHolder(l *line, why claim) *holder {
 	h.line.holder = h
 	e.holders = slices.Insert(e.holders, len(e.holders)-len(e.holdersFrom(h)), h)
 	h.app.holding++
-	e.admit(h.app)
+	e.touch(h.app)
 	e.stir()
 	return h
 }
 
-// dropHolder frees all that h holds. The caller sees to its line, and to [Engine.admit].
+// dropHolder frees all that h holds. The caller sees to its line.
 func (e *Engine) dropHolder(h *holder) {
 	for _, hd := range slices.Backward(h.holds) {
 		e.dropHold(hd)
@@ -108,6 +108,7 @@ func (e *Engine) dropHolder(h *holder) {
 	e.holders = slices.Delete(e.holders, at, at+1)
 	h.line.holder = nil
 	h.app.holding--
+	e.touch(h.app)
 }
 
 // dismiss makes a holder that has not started wait like any other work.
@@ -118,7 +119,6 @@ func (e *Engine) dismiss(h *holder) {
 	} else {
 		e.rerouting([]*pod{h.line.asks.First()}, func() {})
 	}
-	e.admit(h.app)
 }
 
 func (e *Engine) addHold(h *holder, k *kind, on *host, group *taskGroup) {

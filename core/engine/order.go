@@ -70,6 +70,9 @@ func (e *Engine) refresh() {
 		e.recountCapacity()
 	}
 	drain(&e.stale.gangs, e.muster)
+	for _, app := range e.stale.apps {
+		e.admit(app) // It may have gained or lost its only hold.
+	}
 	e.wake()
 	drain(&e.stale.apps, e.rerank)
 	drain(&e.stale.queues, func(q *queue) {

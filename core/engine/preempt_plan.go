@@ -70,11 +70,7 @@ func (p *preemption) quotaShortfall() resource.Amount {
 // holds, then from victims. It reports false if that is not enough.
 func (p *preemption) clear(t trial, h *host, k *kind) ([]unit, bool) {
 	p.spent += costOfLine
-	for _, other := range h.pods {
-		if other.role == leaving && !other.lifted {
-			t.lift(other)
-		}
-	}
+	t.liftLeaving(h)
 	t.liftHoldsBelow(p.claimant, h)
 	if h.takes(k) {
 		return nil, true

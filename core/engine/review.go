@@ -146,22 +146,20 @@ func (r *review) obstacleTo(l *line) obstacle {
 	switch {
 	case h == nil:
 		o = limitOn(l.app, l.need.size)
-	case h.claim() == preemptor && !h.hasRoom(now):
-		return obstacle{kind: WaitsForVictims}
 	case h.claim() == startedGang:
 		o = r.limitFor(h, l.members()[0].kind.size, now)
 	default:
-		if o = r.limitFor(h, l.need.size, now); o.kind != 0 && h.claim() == preemptor {
-			return obstacle{kind: WaitsForVictims}
-		}
+		o = r.limitFor(h, l.need.size, now)
 	}
 	switch {
-	case o.kind != 0:
-		return o
-	case r.nodesHaveRoom(l):
+	case o.kind == 0 && r.nodesHaveRoom(l):
 		return obstacle{kind: WaitsForTurn}
-	default:
+	case h != nil && h.claim() == preemptor:
+		return obstacle{kind: WaitsForVictims}
+	case o.kind == 0:
 		return obstacle{kind: WaitsForNodes}
+	default:
+		return o
 	}
 }
 

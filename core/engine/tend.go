@@ -54,7 +54,19 @@ func (r *review) tendHolders() {
 
 // isAssured reports whether h will run once the pods that are leaving have gone.
 func (e *Engine) isAssured(h *holder) bool {
-	return h.hasRoom(soon) && e.limitFor(h, h.line.need.size, soon).kind == 0
+	need := h.line.need
+	if !h.hasRoom(soon) || e.limitFor(h, need.size, soon).kind != 0 {
+		return false
+	}
+	if !slices.ContainsFunc(need.kinds, func(k *kind) bool { return k.profile.Social() }) {
+		return true
+	}
+	t := e.try()
+	defer t.rollBack()
+	for _, hd := range h.holds {
+		t.liftLeaving(hd.host)
+	}
+	return len(e.fit(t, h.line)) == len(h.holds)
 }
 
 // demote ranks a preemptor whose plan has failed as an ordinary holder, which may plan again.

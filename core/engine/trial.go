@@ -67,6 +67,15 @@ func (t trial) move(pods []*pod, n int64) {
 	}
 }
 
+// liftLeaving lifts the pods on h that will soon be gone.
+func (t trial) liftLeaving(h *host) {
+	for _, p := range h.pods {
+		if p.role == leaving && !p.lifted {
+			t.lift(p)
+		}
+	}
+}
+
 // liftHolds takes holds out of the books, unless they are already.
 func (t trial) liftHolds(holds ...*hold) {
 	for _, hd := range holds {

@@ -12,6 +12,9 @@ const (
 	Pods   = "pods"
 )
 
+// Common is how many positions those take.
+const Common = 3
+
 // Named is a set of quantities by resource name.
 type Named map[string]int64
 
