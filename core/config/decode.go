@@ -130,7 +130,7 @@ func (d *decoder) fields(s scope, node *yaml.Node, out reflect.Value) {
 		if index, ok := schema[out.Type()][p.key.Value]; ok {
 			d.value(s, p.key.Value, p.value, out.Field(index))
 		} else {
-			s.errorf("unknown key %.80q%s", p.key.Value, keyHint(p.key.Value, out.Type()))
+			s.errorf("unknown key %.80q%s", p.key.Value, later(func() string { return keyHint(p.key.Value, out.Type()) }))
 		}
 	}
 }

@@ -34,6 +34,11 @@ func suggest(word string, candidates []string) string {
 	return "; use one of " + strings.Join(candidates, ", ")
 }
 
+// later is text that is worked out only for a finding that is listed, because suggestions are dear.
+type later func() string
+
+func (l later) String() string { return l() }
+
 // keyHint ends a message about a key that the struct t lacks. It may be right, but in the wrong place.
 func keyHint(key string, t reflect.Type) string {
 	if _, miscased := schema[t][strings.ToLower(key)]; miscased {

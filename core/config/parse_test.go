@@ -163,7 +163,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		strings.Repeat("#", MaxFileSize+1):                                                                 "larger than the limit",
 		nested(placement.MaxDepth + 1):                                                                     "at most 100 levels",
 		"partitions: [" + strings.Repeat("{},", MaxPartitions+1) + "]":                                     "limit of 1000 partitions",
-		`partitions: [{placementrules: [{filter: {users: ["` + strings.Repeat("a{1000}", 1000) + `"]}}]}]`: "regular expressions pass the limit",
+		`partitions: [{placementrules: [{filter: {users: ["` + strings.Repeat("a{1000}", 1001) + `"]}}]}]`: "regular expressions pass the limit",
 		nested(2000): "at most 100 levels",
 		bomb:         "aliases written out",
 		"a: &a " + strings.Repeat("x", 1<<16) + "\nb: [" + strings.Repeat("*a,", 1000) + "]": "aliases written out",

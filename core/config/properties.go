@@ -134,7 +134,8 @@ func (b *builder) properties(s scope, written *map[string]string) map[string]str
 		set, known := properties[key]
 		switch {
 		case !known:
-			s.warnf("the property %.80q is unknown and has no effect%s", key, suggest(key, slices.Sorted(maps.Keys(properties))))
+			s.warnf("the property %.80q is unknown and has no effect%s", key,
+				later(func() string { return suggest(key, slices.Sorted(maps.Keys(properties))) }))
 		case value != "":
 			if err := set(&Properties{}, value); err != nil {
 				s.warnf("%s takes its default, because %.80q %v", key, value, err)

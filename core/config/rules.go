@@ -92,7 +92,7 @@ func (s scope) affordsExpression(text string) bool {
 	size := len(text)
 	if size <= maxExpressionSize {
 		if expression, err := syntax.Parse(text, syntax.Perl); err == nil {
-			size += writtenOutSize(expression)
+			size = max(size, writtenOutSize(expression))
 		}
 	}
 	if s.expressionSize += size; s.expressionSize > maxExpressionSize {
