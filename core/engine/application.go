@@ -103,11 +103,13 @@ func (e *Engine) checkApplication(in Application) error {
 			return errors.New("its memo is not one that a core wrote")
 		}
 	}
-	return errors.Join(
-		e.checkQuantities(in.Quota.Max, maxCapacity),
-		e.checkQuantities(in.Quota.Guaranteed, maxCapacity),
-		e.checkGang(in.Gang),
-	)
+	// The shapes of a gang that is declared again may have been removed since.
+	if app := e.apps[in.ID]; in.Gang != nil && (app == nil || !app.gang.isAs(in.Gang)) {
+		if err := e.checkGang(in.Gang); err != nil {
+			return err
+		}
+	}
+	return errors.Join(e.checkQuantities(in.Quota.Max, maxCapacity), e.checkQuantities(in.Quota.Guaranteed, maxCapacity))
 }
 
 // RemoveApplication ends an application at once, with any pods that it still has.

@@ -133,9 +133,6 @@ func (g *gang) missing() map[string]int {
 func (g *gang) patience() time.Duration { return cmp.Or(g.spec.Timeout, defaultGangTimeout) }
 
 func (e *Engine) checkGang(in *Gang) error {
-	if in == nil {
-		return nil
-	}
 	size, total, seen := 0, 0.0, map[string]bool{}
 	for _, group := range in.Groups {
 		switch size += group.Min; {
@@ -159,10 +156,7 @@ func (e *Engine) checkGang(in *Gang) error {
 // defineGang gives app a gang, changes it or takes it away, unless it has started.
 func (e *Engine) defineGang(app *application, spec *Gang) {
 	old := app.gang
-	if old != nil && old.Phase != GangWaiting || old == nil && spec == nil {
-		return
-	}
-	if old != nil && spec != nil && sameGang(old.spec, *spec) {
+	if old != nil && old.Phase != GangWaiting || old.isAs(spec) {
 		return
 	}
 	e.dropGang(app)
@@ -186,7 +180,12 @@ func (e *Engine) defineGang(app *application, spec *Gang) {
 	e.disturb(g)
 }
 
-func sameGang(a, b Gang) bool {
+// isAs reports whether g is as b declares it. Either may be nil.
+func (g *gang) isAs(b *Gang) bool {
+	if g == nil || b == nil {
+		return g == nil && b == nil
+	}
+	a := g.spec
 	return a.Hard == b.Hard && a.Timeout == b.Timeout && slices.EqualFunc(a.Groups, b.Groups, func(x, y TaskGroup) bool {
 		return x.Name == y.Name && x.Min == y.Min && x.Shape == y.Shape && x.Namespace == y.Namespace && slices.Equal(x.Labels, y.Labels)
 	})
