@@ -15,6 +15,15 @@ import (
 // migration maps the cloud disks that were once built into Kubernetes to the CSI drivers that now serve them.
 var migration = csitranslation.New()
 
+func migrated(volume *corev1.PersistentVolume) *corev1.PersistentVolume {
+	if migration.IsPVMigratable(volume) {
+		if served, err := migration.TranslateInTreePVToCSI(klog.Background(), volume); err == nil {
+			return served
+		}
+	}
+	return volume
+}
+
 func attachPool(driver string) string { return "volumes of " + driver }
 
 // localPool counts a node's free local volumes, so that the core does not send it more
@@ -27,12 +36,7 @@ func attachment(driver, handle string) *allotv1.Claim {
 
 // attachmentOf is a volume's claim on its node's attach limit, or nil if it has no CSI driver.
 func attachmentOf(volume *corev1.PersistentVolume) *allotv1.Claim {
-	if migration.IsPVMigratable(volume) {
-		if migrated, err := migration.TranslateInTreePVToCSI(klog.Background(), volume); err == nil {
-			volume = migrated
-		}
-	}
-	if csi := volume.Spec.CSI; csi != nil {
+	if csi := migrated(volume).Spec.CSI; csi != nil {
 		return attachment(csi.Driver, csi.VolumeHandle)
 	}
 	return nil

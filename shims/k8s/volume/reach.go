@@ -109,7 +109,7 @@ var zoneLabels = []struct{ key, successor string }{
 
 // reachesOf must all hold of a node that is to use a bound volume.
 func reachesOf(volume *corev1.PersistentVolume) []reach {
-	reaches := []reach{affinityOf(volume)}
+	reaches := []reach{affinityOf(migrated(volume))} // A CSI driver has zone labels of its own.
 	for _, label := range zoneLabels {
 		zones := strings.Split(volume.Labels[label.key], "__")
 		if slices.Contains(zones, "") {
