@@ -97,6 +97,7 @@ func newREST(client allotv1.QueryServiceClient) (http.Handler, error) {
 		runtime.WithOutgoingTrailerMatcher(none),
 		runtime.WithUnescapingMode(runtime.UnescapingModeAllExceptSlash),
 		runtime.WithDisablePathLengthFallback(),
+		runtime.WithForwardResponseOption(reply.Total),
 		runtime.WithMiddlewares(readLikeYuniKorn),
 	)
 	if err := routes.RegisterQueryServiceHandlerClient(context.Background(), mux, client); err != nil {

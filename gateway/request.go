@@ -64,6 +64,7 @@ func decodeNames(r *http.Request, path map[string]string) error {
 }
 
 // queryParameters keeps the first value of each parameter, and drops the empty ones.
+// A list may be given by commas or by repeating its name.
 func queryParameters(query string) (url.Values, error) {
 	given, err := url.ParseQuery(query)
 	if err != nil {
@@ -72,12 +73,12 @@ func queryParameters(query string) (url.Values, error) {
 	form := url.Values{}
 	for key, values := range given {
 		switch value := values[0]; {
-		case !utf8.ValidString(value):
+		case !utf8.ValidString(strings.Join(values, ",")):
 			return nil, fmt.Errorf("parameter %q is not UTF-8", key)
 		case key == "subtree":
 			form.Set(key, "true")
-		case key == "partitions":
-			form[key] = strings.FieldsFunc(strings.ToValidUTF8(strings.Join(values, ","), "?"), func(c rune) bool { return c == ',' })
+		case key == "partitions" || key == "labels" || key == "collapsed":
+			form[key] = strings.FieldsFunc(strings.Join(values, ","), func(c rune) bool { return c == ',' })
 		case value != "":
 			form.Set(key, value)
 		}

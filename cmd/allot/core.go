@@ -11,6 +11,8 @@ import (
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 	"github.com/allot-scheduler/allot/api/transport"
+	"github.com/allot-scheduler/allot/core/metrics"
+	"github.com/allot-scheduler/allot/core/query"
 	"github.com/allot-scheduler/allot/core/server"
 	"github.com/allot-scheduler/allot/internal/logging"
 	"github.com/allot-scheduler/allot/internal/version"
@@ -77,6 +79,8 @@ func (o *coreOptions) start(ctx context.Context) (_ *coreServer, err error) {
 			stop()
 		}
 	}()
+	observer := metrics.New()
+	o.server.Observer = observer
 	core, err := server.Start(ctx, o.server)
 	if err != nil {
 		return nil, err
@@ -86,7 +90,9 @@ func (o *coreOptions) start(ctx context.Context) (_ *coreServer, err error) {
 		return nil, err
 	}
 	core.Register(c.grpc)
-	c.parts = append(c.parts, c.grpc.Serve, func(ctx context.Context) error {
+	queries := query.New(core, observer)
+	queries.Register(c.grpc)
+	c.parts = append(c.parts, c.grpc.Serve, queries.Run, func(ctx context.Context) error {
 		context.AfterFunc(ctx, stop)
 		return core.Wait()
 	})

@@ -124,14 +124,20 @@ func (r *review) explainLine(x *Explanation, l *line, p *pod) {
 		slices.Sort(x.HeldOn)
 		x.HeldOn = slices.Compact(x.HeldOn)
 	}
+	var o obstacle
+	x.Reason, o = r.reasonNow(l, p)
+	x.PreemptionHelps, x.Preemption = r.explainPreemption(l, o)
+}
+
+// reasonNow returns why p, which may be nil, waits in l, and what is in its way.
+func (r *review) reasonNow(l *line, p *pod) (Reason, obstacle) {
 	o := obstacle{kind: WaitsForGang}
 	if len(l.members()) > 0 {
 		o = r.obstacleTo(l)
 	}
 	// Whether it is within its ration depends on all that waits, so that is the last review's word.
 	needsNodes := p != nil && p.told.needsNodes || l.gang != nil && l.gang.told.NeedsNodes
-	x.Reason = r.reason(l, verdict{o.account, o.kind, needsNodes})
-	x.PreemptionHelps, x.Preemption = r.explainPreemption(l, o)
+	return r.reason(l, verdict{o.account, o.kind, needsNodes}), o
 }
 
 func (l *line) countAhead(p *pod) (apps, asks int) {

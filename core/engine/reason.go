@@ -87,12 +87,17 @@ func (r Reason) String() string {
 }
 
 var reasonText = map[ReasonKind]string{
-	WaitsForTurn:    "waiting for its turn",
-	WaitsForQueue:   "no queue accepts the application",
-	WaitsForVictims: "waiting for pods that are shutting down to make room",
-	WaitsForBackoff: "backing off after a failed placement",
-	WaitsForGang:    "waiting for its gang to start",
-	GangTimedOut:    "its gang did not get its resources before the timeout",
+	WaitsForTurn:            "waiting for its turn",
+	WaitsForQueue:           "no queue accepts the application",
+	WaitsForApplicationSlot: "a limit on running applications is reached",
+	WaitsForQueueQuota:      "a queue is at its limit",
+	WaitsForUserLimit:       "its user is at a limit",
+	WaitsForGroupLimit:      "its group is at a limit",
+	WaitsForNodes:           "no node is available",
+	WaitsForVictims:         "waiting for pods that are shutting down to make room",
+	WaitsForBackoff:         "backing off after a failed placement",
+	WaitsForGang:            "waiting for its gang to start",
+	GangTimedOut:            "its gang did not get its resources before the timeout",
 }
 
 func (l *LimitReason) String() string {

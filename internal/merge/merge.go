@@ -5,7 +5,6 @@ package merge
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -74,28 +73,31 @@ func config(whole, part *allotv1.ConfigInfo) *allotv1.ConfigInfo {
 const SampleInterval = time.Minute
 
 func applications(a, b []*allotv1.ApplicationSample) []*allotv1.ApplicationSample {
-	return sum(slices.Concat(a, b), (*allotv1.ApplicationSample).GetApplications, func(at, n int64) *allotv1.ApplicationSample {
-		return &allotv1.ApplicationSample{Time: at, Applications: n}
+	return sum(slices.Concat(a, b), func(x, y *allotv1.ApplicationSample) *allotv1.ApplicationSample {
+		return &allotv1.ApplicationSample{Time: x.GetTime(), Applications: x.GetApplications() + y.GetApplications()}
 	})
 }
 
 func containers(a, b []*allotv1.ContainerSample) []*allotv1.ContainerSample {
-	return sum(slices.Concat(a, b), (*allotv1.ContainerSample).GetContainers, func(at, n int64) *allotv1.ContainerSample {
-		return &allotv1.ContainerSample{Time: at, Containers: n}
+	return sum(slices.Concat(a, b), func(x, y *allotv1.ContainerSample) *allotv1.ContainerSample {
+		return &allotv1.ContainerSample{
+			Time: x.GetTime(), Containers: x.GetContainers() + y.GetContainers(),
+			WaitingPods: x.GetWaitingPods() + y.GetWaitingPods(), Applications: x.GetApplications() + y.GetApplications(),
+		}
 	})
 }
 
 // sum adds up the samples of each time, and returns the oldest first.
-func sum[S interface{ GetTime() int64 }](samples []S, value func(S) int64, sample func(at, n int64) S) []S {
-	totals := map[int64]int64{}
-	for _, s := range samples {
-		totals[s.GetTime()] += value(s)
+func sum[S interface{ GetTime() int64 }](samples []S, add func(S, S) S) (sums []S) {
+	slices.SortFunc(samples, func(a, b S) int { return cmp.Compare(a.GetTime(), b.GetTime()) })
+	for _, sample := range samples {
+		if last := len(sums) - 1; last >= 0 && sums[last].GetTime() == sample.GetTime() {
+			sums[last] = add(sums[last], sample)
+		} else {
+			sums = append(sums, sample)
+		}
 	}
-	samples = samples[:0]
-	for _, at := range slices.Sorted(maps.Keys(totals)) {
-		samples = append(samples, sample(at, totals[at]))
-	}
-	return samples
+	return sums
 }
 
 // Families decodes metrics, and joins the families that share a name.

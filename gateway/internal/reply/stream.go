@@ -22,6 +22,14 @@ const writeTimeout = time.Minute
 // TotalHeader holds the length that a list would have without limit and offset.
 const TotalHeader = "X-Total-Count"
 
+// Total sets [TotalHeader] if the response is part of a list.
+func Total(_ context.Context, w http.ResponseWriter, response proto.Message) error {
+	if list, ok := response.(interface{ GetTotal() int64 }); ok {
+		w.Header().Set(TotalHeader, strconv.FormatInt(list.GetTotal(), 10))
+	}
+	return nil
+}
+
 // receiver returns the next message of a stream.
 type receiver = func() (proto.Message, error)
 
@@ -33,7 +41,7 @@ func List(ctx context.Context, mux *runtime.ServeMux, m runtime.Marshaler, w htt
 		return
 	}
 	w.Header().Set("Content-Type", JSON)
-	w.Header().Set(TotalHeader, strconv.FormatInt(chunk.(interface{ GetTotal() int64 }).GetTotal(), 10))
+	_ = Total(ctx, w, chunk) // never fails
 	var array []byte
 	opening := byte('[')
 	for ; err == nil; chunk, err = recv() {

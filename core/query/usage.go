@@ -1,0 +1,169 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/allot-scheduler/allot/api/allotv1"
+	"github.com/allot-scheduler/allot/core/access"
+	"github.com/allot-scheduler/allot/core/engine"
+	"github.com/allot-scheduler/allot/core/placement"
+)
+
+// ListUsers implements the query service.
+func (s *Service) ListUsers(request *allotv1.ListUsersRequest, stream grpc.ServerStreamingServer[allotv1.ListUsersResponse]) error {
+	return listOwners(stream.Context(), s, request, engine.Owners{}, (*owner).user, func(users []*allotv1.UserUsage, total int64) error {
+		return stream.Send(&allotv1.ListUsersResponse{Users: users, Total: total})
+	})
+}
+
+// ListGroups implements the query service.
+func (s *Service) ListGroups(request *allotv1.ListGroupsRequest, stream grpc.ServerStreamingServer[allotv1.ListGroupsResponse]) error {
+	return listOwners(stream.Context(), s, request, engine.Owners{Groups: true}, (*owner).group, func(groups []*allotv1.GroupUsage, total int64) error {
+		return stream.Send(&allotv1.ListGroupsResponse{Groups: groups, Total: total})
+	})
+}
+
+// GetUser implements the query service.
+func (s *Service) GetUser(ctx context.Context, request *allotv1.GetUserRequest) (*allotv1.GetUserResponse, error) {
+	o, err := s.readOwner(ctx, request.GetPartition(), engine.Owners{Name: request.GetUser()})
+	if err != nil {
+		return nil, err
+	}
+	return &allotv1.GetUserResponse{User: o.user()}, nil
+}
+
+// GetGroup implements the query service.
+func (s *Service) GetGroup(ctx context.Context, request *allotv1.GetGroupRequest) (*allotv1.GetGroupResponse, error) {
+	o, err := s.readOwner(ctx, request.GetPartition(), engine.Owners{Groups: true, Name: request.GetGroup()})
+	if err != nil {
+		return nil, err
+	}
+	return &allotv1.GetGroupResponse{Group: o.group()}, nil
+}
+
+type ownersRequest interface {
+	paged
+	GetPartition() string
+	GetSearch() string
+}
+
+func listOwners[M any](ctx context.Context, s *Service, request ownersRequest, which engine.Owners, message func(*owner) M, send func([]M, int64) error) error {
+	owners, err := s.readOwners(ctx, request.GetPartition(), which)
+	if err != nil {
+		return err
+	}
+	matches := matcher(request.GetSearch())
+	found := slices.DeleteFunc(slices.Sorted(maps.Keys(owners)), func(name string) bool { return !matches(name) })
+	for rest, more := page(found, request), true; more; more = len(rest) > 0 {
+		var chunk []M
+		for weight := 0; weight < chunkWeight && len(rest) > 0; rest = rest[1:] {
+			o := owners[rest[0]]
+			chunk, weight = append(chunk, message(o)), weight+len(o.accounts)
+		}
+		if err := send(chunk, int64(len(found))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readOwner finds a user or group. One that exists is found whatever its name, since shims may send any.
+func (s *Service) readOwner(ctx context.Context, partition string, which engine.Owners) (*owner, error) {
+	kind, title := "user", "User"
+	if which.Groups {
+		kind, title = "group", "Group"
+	}
+	owners, err := s.readOwners(ctx, partition, which)
+	switch o := owners[which.Name]; {
+	case err != nil || o != nil:
+		return o, err
+	case !access.ValidName(which.Name) || which.Groups && strings.ContainsAny(which.Name, "#/@$"):
+		return nil, status.Errorf(codes.InvalidArgument, "Invalid %s name", kind)
+	default:
+		return nil, status.Errorf(codes.NotFound, "%s not found", title)
+	}
+}
+
+// owner is the accounts of one user or group.
+type owner struct {
+	name     string
+	names    names
+	accounts []*engine.AccountView
+}
+
+func (s *Service) readOwners(ctx context.Context, partition string, which engine.Owners) (map[string]*owner, error) {
+	p, err := s.partition(partition)
+	if errors.Is(err, errNoPartition) {
+		// YuniKorn ignores the partition on these routes, so scripts may name any.
+		p, err = s.partition("")
+	}
+	if err != nil {
+		return nil, err
+	}
+	accounts, n, err := readAll(ctx, p, func(e *engine.Engine) iter.Seq[[]*engine.AccountView] { return e.ViewAccounts(which) })
+	owners := map[string]*owner{}
+	for _, account := range slices.Concat(accounts...) {
+		if owners[account.Name] == nil {
+			owners[account.Name] = &owner{name: account.Name, names: n}
+		}
+		owners[account.Name].accounts = append(owners[account.Name].accounts, account)
+	}
+	return owners, err
+}
+
+func (o *owner) user() *allotv1.UserUsage {
+	user := &allotv1.UserUsage{Name: o.name, Queues: o.tree(), Groups: map[string]string{}}
+	for _, account := range o.accounts {
+		for _, app := range account.Running {
+			if app.Group != "" {
+				user.Groups[app.ID] = app.Group
+			}
+		}
+	}
+	return user
+}
+
+func (o *owner) group() *allotv1.GroupUsage {
+	root := o.tree()
+	return &allotv1.GroupUsage{Name: o.name, Queues: root, Applications: root.GetRunningApplications()}
+}
+
+// tree returns the owner's use of root, with that of each queue below it.
+func (o *owner) tree() *allotv1.QueueUsage {
+	queues := map[string]*allotv1.QueueUsage{placement.Root: {QueuePath: placement.Root}}
+	var at func(path string) *allotv1.QueueUsage
+	at = func(path string) *allotv1.QueueUsage {
+		if queues[path] == nil {
+			queues[path] = &allotv1.QueueUsage{QueuePath: path}
+			parent := at(parentOf(path))
+			parent.Children = append(parent.Children, queues[path])
+		}
+		return queues[path]
+	}
+	for _, account := range o.accounts {
+		usage := at(account.Queue)
+		usage.ResourceUsage, usage.MaxResources, usage.MaxApplications = o.names.of(account.Used), o.names.bounds(account.Max), int64(account.MaxApplications)
+		for path := account.Queue; path != "" && len(account.Running) > 0; path = parentOf(path) {
+			for _, app := range account.Running {
+				queues[path].RunningApplications = append(queues[path].RunningApplications, app.ID)
+			}
+		}
+	}
+	for _, usage := range queues {
+		slices.Sort(usage.RunningApplications)
+		slices.SortFunc(usage.Children, func(a, b *allotv1.QueueUsage) int { return strings.Compare(a.GetQueuePath(), b.GetQueuePath()) })
+	}
+	return queues[placement.Root]
+}
+
+// parentOf is empty for root.
+func parentOf(path string) string { return path[:max(0, strings.LastIndexByte(path, '.'))] }
