@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -61,7 +62,7 @@ func (c *cluster) run(ctx context.Context) error {
 	err := errors.Join(
 		signalChanges(c.factory.Core().V1().Namespaces().Informer(), c.changed, func(string) bool { return true }),
 		signalChanges(c.factory.Core().V1().ConfigMaps().Informer(), edited, func(name string) bool {
-			return name == defaults || name == configs
+			return name == defaults || name == configs || name == settings.LastGoodName(c.options.SchedulerName)
 		}),
 	)
 	if err != nil {
@@ -119,21 +120,21 @@ func (c *cluster) configMap(name string) *corev1.ConfigMap {
 	return configMap
 }
 
-// reload takes in the ConfigMaps. Bad ones never replace good settings, and never stop the
-// webhook from starting: pods would be refused until someone noticed.
+// reload takes in the ConfigMaps. Bad or vanished ones never replace good settings, and never
+// stop the webhook from starting: pods would be refused until someone noticed.
 func (c *cluster) reload(configMaps ...*corev1.ConfigMap) {
 	log := c.logs.Named("admission")
 	current := c.settings.Load()
 	if current != nil && !current.HotRefresh {
 		return
 	}
+	saved := c.saved()
 	next, err := settings.Load(configMaps...)
 	if err != nil {
 		log.Error("the ConfigMaps are unusable; going on with the last good settings", zap.Error(err))
-		if current != nil {
-			return
-		}
-		next = c.lastGood(configMaps)
+		next = cmp.Or(current, saved, settings.Salvage(configMaps...))
+	} else if next.LostQueuesOf(saved) {
+		next = saved
 	}
 	if err := c.logs.Apply(next.Core); err != nil {
 		log.Warn("a log level is ignored", zap.Error(err))
@@ -142,14 +143,14 @@ func (c *cluster) reload(configMaps ...*corev1.ConfigMap) {
 	signal(c.changed)
 }
 
-// lastGood returns the settings that the shim saved or, failing that, what can be read of the bad ones.
-func (c *cluster) lastGood(bad []*corev1.ConfigMap) *settings.Settings {
-	if saved := c.configMap(settings.LastGoodName(c.options.SchedulerName)); saved != nil {
-		if good, err := settings.Load(saved); err == nil {
-			return good
-		}
+// saved returns the settings that the shim last saved, if there are any that can be read.
+func (c *cluster) saved() *settings.Settings {
+	configMap := c.configMap(settings.LastGoodName(c.options.SchedulerName))
+	if configMap == nil {
+		return nil
 	}
-	return settings.Salvage(bad...)
+	saved, _ := settings.Load(configMap) // The shim reports an unreadable one.
+	return saved
 }
 
 // namespace asks the API server about a namespace that the cache lacks: a manifest often holds

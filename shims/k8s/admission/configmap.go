@@ -52,6 +52,9 @@ func (c *configMapReviewer) Handle(ctx context.Context, request admission.Reques
 
 	warnings, problems := c.check(proposed)
 	if len(problems) == 0 {
+		if next := settings.Salvage(proposed...); next.LostQueuesOf(settings.Salvage(stored...)) {
+			warnings = append(warnings, "no ConfigMap has the key "+next.QueuesKey()+" any more, so the last good configuration stays in force; for the built-in queues, leave the key empty")
+		}
 		return admission.Allowed("").WithWarnings(warnings...)
 	}
 	if _, known := c.check(stored); !sets.New(known...).HasAll(problems...) {

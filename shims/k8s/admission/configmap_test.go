@@ -59,3 +59,17 @@ func TestTwoBadConfigMapsCanBeRepairedInTurn(t *testing.T) {
 	admin.wantWarning(t, "still unusable: kubernetes.qps")
 	must(t, putConfigMap(t, admin, configMap("allot-defaults", nil)))
 }
+
+func TestVanishedConfigMapsDoNotWidenTheScope(t *testing.T) {
+	admin, web := as("admin"), newNamespace(t, "web", nil)
+	good := pairs{"queues.yaml": goodQueues, filtering + "bypassNamespaces": "^web-"}
+	must(t, putConfigMap(t, admin, configMap("allot-last-good", good)))
+	webhook := start(t, good)
+	must(t, putConfigMap(t, admin, configMap("allot-configs", nil)))
+	admin.wantWarning(t, "the last good configuration stays in force")
+
+	webhook.Kill()
+	webhook.Process = webhook.Again()
+	webhook.awaitCalls(t)
+	wantPod(t, admin.mustCreate(t, web, newPod(nil, nil)), corev1.DefaultSchedulerName, nil, nil)
+}

@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/allot-scheduler/allot/internal/logging"
 )
 
 // Settings is everything that the ConfigMaps say, with defaults filled in.
@@ -69,6 +71,12 @@ type Admission struct {
 // QueuesKey returns the key that holds the queues.
 func (s *Settings) QueuesKey() string {
 	return s.PolicyGroup + ".yaml"
+}
+
+// LostQueuesOf reports whether the queues of earlier settings, which may be nil, have vanished.
+// That is taken for an accident, since it would open the cluster to all.
+func (s *Settings) LostQueuesOf(earlier *Settings) bool {
+	return !s.HasQueues && earlier != nil && earlier.Queues != ""
 }
 
 // Load is Merge and then Parse.
@@ -171,8 +179,8 @@ func (r *reader) core() map[string]string {
 		case key == "health.checkInterval":
 			r.duration(key, 0)
 		case eventCounts[key]:
-			r.integer(key, 0, 0, math.MaxInt32)
-		case strings.HasPrefix(key, "log.") && strings.HasSuffix(key, ".level"):
+			r.integer(key, 0, 0, maxEventCount)
+		case logging.IsLevelKey(key):
 			r.logLevel(key)
 		default:
 			continue
@@ -183,6 +191,9 @@ func (r *reader) core() map[string]string {
 	}
 	return core
 }
+
+// maxEventCount is the most that the core takes.
+const maxEventCount = 10_000_000
 
 var eventCounts = map[string]bool{
 	"event.ringBufferCapacity": true,

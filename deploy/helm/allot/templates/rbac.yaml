@@ -51,8 +51,8 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [create, delete]}
   # To keep an autoscaler from removing a node on which room is held.
   - {apiGroups: [""], resources: [nodes], verbs: [patch]}
-  - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [patch, update]}
-  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [update]}
+  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -74,7 +74,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [{{ $scheduler }}-shim-{{ . }}]
-    verbs: [get, list, update, watch]
+    verbs: [get, update]
   {{- end }}
   {{- end }}
 {{- include "allot.bindings" $shim }}
