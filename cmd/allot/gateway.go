@@ -10,11 +10,13 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 	"github.com/allot-scheduler/allot/api/transport"
 	"github.com/allot-scheduler/allot/gateway"
 	"github.com/allot-scheduler/allot/gateway/router"
+	"github.com/allot-scheduler/allot/gateway/ui"
 	"github.com/allot-scheduler/allot/internal/logging"
 )
 
@@ -37,19 +39,12 @@ session, and the routes that name no partition merge them all.`,
 			if len(cores) == 0 || options.address == "" {
 				return errors.New("--core and --http must each have an address")
 			}
-			var routed []router.Core
-			for i := range cores {
-				cores[i] = strings.TrimSpace(cores[i])
+			client, hangUp, err := dialCores(dial, cores)
+			if err != nil {
+				return err
 			}
-			for _, address := range slices.Compact(slices.Sorted(slices.Values(cores))) {
-				conn, err := dial.Dial(address)
-				if err != nil {
-					return err
-				}
-				defer conn.Close()
-				routed = append(routed, router.Core{Address: address, Conn: conn})
-			}
-			server, err := options.listen(cmd.Context(), router.New(routed))
+			defer hangUp()
+			server, err := options.listen(cmd.Context(), client)
 			if err != nil {
 				return err
 			}
@@ -60,6 +55,34 @@ session, and the routes that name no partition merge them all.`,
 	options.addFlags(cmd.Flags())
 	dial.AddFlags(cmd.Flags())
 	return cmd
+}
+
+// dialCores returns one client of all the cores, and a function that closes its connections.
+func dialCores(dial transport.DialOptions, addresses []string) (allotv1.QueryServiceClient, func(), error) {
+	if len(addresses) == 0 {
+		return nil, nil, errors.New("--core must have an address")
+	}
+	var (
+		routed []router.Core
+		conns  []*grpc.ClientConn
+	)
+	hangUp := func() {
+		for _, conn := range conns {
+			conn.Close()
+		}
+	}
+	for i := range addresses {
+		addresses[i] = strings.TrimSpace(addresses[i])
+	}
+	for _, address := range slices.Compact(slices.Sorted(slices.Values(addresses))) {
+		conn, err := dial.Dial(address)
+		if err != nil {
+			hangUp()
+			return nil, nil, err
+		}
+		routed, conns = append(routed, router.Core{Address: address, Conn: conn}), append(conns, conn)
+	}
+	return router.New(routed), hangUp, nil
 }
 
 // gatewayOptions are the flags of the gateway, whether it runs alone or inside the core.
@@ -82,7 +105,7 @@ type gatewayServer struct {
 }
 
 func (o *gatewayOptions) listen(ctx context.Context, client allotv1.QueryServiceClient) (*gatewayServer, error) {
-	handler, err := gateway.New(gateway.Options{Client: client, Origins: o.origins})
+	handler, err := gateway.New(gateway.Options{Client: client, Origins: o.origins, UI: ui.New(client)})
 	if err != nil {
 		return nil, err
 	}

@@ -12,5 +12,7 @@ import (
 func main() { os.Exit(cli.Run(rootCommand())) }
 
 func rootCommand() *cobra.Command {
-	return cli.Root("allot", "A batch scheduler with hierarchical queues", coreCommand(), gatewayCommand(), validateCommand(), mockCommand(), demoCommand())
+	return cli.Root("allot", "A batch scheduler with hierarchical queues",
+		coreCommand(), gatewayCommand(), validateCommand(), mockCommand(), demoCommand(),
+		getCommand(), explainCommand(), watchCommand())
 }
