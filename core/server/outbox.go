@@ -11,7 +11,7 @@ import (
 // A backlog counts unsent decisions, and the pods of those that name many.
 const (
 	// scheduleBacklog is where scheduling stops.
-	scheduleBacklog = 16 << 10
+	scheduleBacklog = 8 << 10
 	// inputBacklog is where input stops too.
 	inputBacklog = 256 << 10
 )
@@ -106,7 +106,7 @@ func (o *outbox) discard() {
 
 // emptied returns the memory of decisions for reuse, unless a burst has made it large.
 func emptied(decisions []decision) []decision {
-	if cap(decisions) > scheduleBacklog {
+	if cap(decisions) > 2*scheduleBacklog {
 		return nil
 	}
 	clear(decisions)
