@@ -19,8 +19,8 @@ import (
 // maxQueuesTexts is the most queue configurations that one file may hold.
 const maxQueuesTexts = 100
 
-// topLevelPartitions spares the usual queues.yaml a second parse.
-var topLevelPartitions = regexp.MustCompile(`(?m)^partitions:`)
+// wrapperKey matches any file that may be more than a queues.yaml. The rest are spared a second parse.
+var wrapperKey = regexp.MustCompile(`(\.yaml|(?i:\.gz)|kind|[dD]efaults)["']?\s*:`)
 
 // queuesText is a queue configuration that was found in a file.
 type queuesText struct {
@@ -33,10 +33,13 @@ type queuesText struct {
 // of keys named queues.yaml at any depth, which covers ConfigMaps, lists of them and Helm values.
 func findQueues(file []byte) ([]queuesText, []config.Problem) {
 	whole := []queuesText{{content: file}}
-	if len(file) > config.MaxFileSize || topLevelPartitions.Match(file) {
+	if len(file) > config.MaxFileSize {
 		return whole, nil
 	}
 	text := config.UTF8(file)
+	if !wrapperKey.MatchString(text) {
+		return whole, nil
+	}
 	documents := &yaml.Node{}
 	for parser := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
@@ -44,9 +47,6 @@ func findQueues(file []byte) ([]queuesText, []config.Problem) {
 			break
 		} else if err != nil {
 			return nil, []config.Problem{config.SyntaxProblem(text, err)}
-		}
-		if len(documents.Content) == 0 && valueOf(document.Content[0], "partitions") != nil {
-			return whole, nil
 		}
 		documents.Content = append(documents.Content, document.Content...)
 	}
@@ -64,7 +64,7 @@ func findQueues(file []byte) ([]queuesText, []config.Problem) {
 }
 
 func isManifestOrValues(top *yaml.Node) bool {
-	return valueOf(top, "kind") != nil || valueOf(top, "yunikornDefaults") != nil
+	return valueOf(top, "kind") != nil || valueOf(top, "defaults") != nil || valueOf(top, "yunikornDefaults") != nil
 }
 
 // policyGroup returns the name of the key that holds the queues, without its suffix.
