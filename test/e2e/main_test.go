@@ -24,7 +24,7 @@ import (
 
 const (
 	// patience is how long a test waits for what should happen in a second or two.
-	patience = time.Minute
+	patience = 40 * time.Second
 	// writeDelays is longer than the shim puts off any write. A test that expects none watches for this long.
 	writeDelays = 1500 * time.Millisecond
 )

@@ -92,7 +92,7 @@ func (s *site) queuesFile(queues ...string) string {
 }
 
 func (s *site) configure(queues ...string) {
-	s.setConfigMap("configs", map[string]string{"queues.yaml": s.queuesFile(queues...)})
+	s.setConfigMap("configs", map[string]string{"queues.yaml": s.queuesFile(queues...), "health.checkInterval": "50ms"})
 }
 
 // setConfigMap creates or replaces NAME-defaults or NAME-configs.

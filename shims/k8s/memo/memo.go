@@ -6,6 +6,7 @@
 package memo
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
@@ -34,30 +35,58 @@ func NewSigner(key []byte) *Signer {
 	return &Signer{macs: sync.Pool{New: func() any { return hmac.New(sha256.New, key) }}}
 }
 
-// Seal returns the annotation value for a pod: revision, data and signature, with dots between.
+// Seal returns the annotation value for a pod: revision, data, signature and application,
+// with dots between.
 func (s *Signer) Seal(memo *allotv1.Memo, pod types.UID) string {
 	text := strconv.AppendUint(make([]byte, 0, 256), memo.GetRevision(), 10)
 	text = encoding.AppendEncode(append(text, '.'), memo.GetData())
-	return string(encoding.AppendEncode(append(text, '.'), s.sign(memo, pod)))
+	text = encoding.AppendEncode(append(text, '.'), s.sign(memo, pod))
+	return string(append(append(text, '.'), memo.GetApplicationId()...))
 }
 
-// Later returns the memo in a pod's annotation value if it is genuine and later than
-// known, which may be nil. Otherwise it returns known. Most pods of an application carry
-// the same revision, and cost no more than reading that number.
-func (s *Signer) Later(known *allotv1.Memo, text, application string, pod types.UID) *allotv1.Memo {
-	number, rest, _ := strings.Cut(text, ".")
-	revision, err := strconv.ParseUint(number, 10, 64)
-	if err != nil || known != nil && revision <= known.GetRevision() {
-		return known
-	}
-	dataText, signatureText, _ := strings.Cut(rest, ".")
-	data, dataErr := encoding.DecodeString(dataText)
-	signature, signatureErr := encoding.DecodeString(signatureText)
-	memo := &allotv1.Memo{ApplicationId: application, Revision: revision, Data: data}
-	if dataErr != nil || signatureErr != nil || !hmac.Equal(signature, s.sign(memo, pod)) {
-		return known
+// sealed is an annotation value that has been split and not verified.
+type sealed struct {
+	revision, data, signature, application string
+}
+
+func split(text string) (s sealed) {
+	s.revision, text, _ = strings.Cut(text, ".")
+	s.data, text, _ = strings.Cut(text, ".")
+	s.signature, s.application, _ = strings.Cut(text, ".")
+	return s
+}
+
+// open returns nil unless the memo is genuine.
+func (s *Signer) open(parts sealed, pod types.UID) *allotv1.Memo {
+	revision, revisionErr := strconv.ParseUint(parts.revision, 10, 64)
+	data, dataErr := encoding.DecodeString(parts.data)
+	signature, signatureErr := encoding.DecodeString(parts.signature)
+	memo := &allotv1.Memo{ApplicationId: parts.application, Revision: revision, Data: data}
+	if cmp.Or(revisionErr, dataErr, signatureErr) != nil || !hmac.Equal(signature, s.sign(memo, pod)) {
+		return nil
 	}
 	return memo
+}
+
+// Application returns the ID of the application in which a pod was bound. That is the one
+// that it states, unless its annotation value proves another: labels can be edited.
+func (s *Signer) Application(stated, text string, pod types.UID) string {
+	if parts := split(text); text != "" && parts.application != stated && s.open(parts, pod) != nil {
+		return parts.application
+	}
+	return stated
+}
+
+// Later returns the memo in a pod's annotation value if it is genuine, the application's,
+// and later than known, which may be nil. Otherwise it returns known. Most pods of an
+// application carry the same revision, and cost no more than reading that number.
+func (s *Signer) Later(known *allotv1.Memo, text, application string, pod types.UID) *allotv1.Memo {
+	parts := split(text)
+	revision, err := strconv.ParseUint(parts.revision, 10, 64)
+	if err != nil || parts.application != application || known != nil && revision <= known.GetRevision() {
+		return known
+	}
+	return cmp.Or(s.open(parts, pod), known)
 }
 
 func (s *Signer) sign(memo *allotv1.Memo, pod types.UID) []byte {

@@ -25,17 +25,22 @@ func TestOnlyTheLatestGenuineMemoCounts(t *testing.T) {
 		t.Errorf("went back to revision %d from 8", got.GetRevision())
 	}
 
-	parts := strings.Split(sealed, ".")
+	with := func(index int, part string) string {
+		parts := strings.Split(sealed, ".")
+		parts[index] = part
+		return strings.Join(parts, ".")
+	}
 	for name, c := range map[string]struct {
 		text, application string
 		pod               types.UID
 	}{
 		"copied to another pod":        {sealed, "job", "other"},
 		"moved to another application": {sealed, "other", "uid"},
-		"fields run together":          {sealed, "ob", "uidj"},
-		"revision raised":              {"8." + parts[1] + "." + parts[2], "job", "uid"},
-		"queue changed":                {"7." + encoding.EncodeToString([]byte("root.b")) + "." + parts[2], "job", "uid"},
-		"signature left out":           {"7." + parts[1], "job", "uid"},
+		"application changed":          {with(3, "other"), "other", "uid"},
+		"fields run together":          {with(3, "ob"), "ob", "uidj"},
+		"revision raised":              {with(0, "8"), "job", "uid"},
+		"queue changed":                {with(1, encoding.EncodeToString([]byte("root.b"))), "job", "uid"},
+		"signature left out":           {with(2, ""), "job", "uid"},
 		"another key":                  {NewSigner([]byte("guess")).Seal(sample, "uid"), "job", "uid"},
 		"prose":                        {"run in root.b", "job", "uid"},
 		"empty":                        {"", "job", "uid"},
@@ -43,6 +48,17 @@ func TestOnlyTheLatestGenuineMemoCounts(t *testing.T) {
 		if got := signer.Later(nil, c.text, c.application, c.pod); got != nil {
 			t.Errorf("%s: accepted %v", name, got)
 		}
+	}
+}
+
+func TestAMemoProvesInWhichApplicationAPodWasBound(t *testing.T) {
+	signer := NewSigner([]byte("key"))
+	sealed := signer.Seal(&allotv1.Memo{ApplicationId: "job.v2"}, "uid")
+	if got := signer.Application("edited", sealed, "uid"); got != "job.v2" {
+		t.Errorf("a relabelled pod is in %q", got)
+	}
+	if got := signer.Application("own", sealed, "other"); got != "own" {
+		t.Errorf("a copied memo put a pod in %q", got)
 	}
 }
 

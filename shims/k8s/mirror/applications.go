@@ -54,6 +54,7 @@ func (a *application) earliest() *pod {
 
 func (m *Mirror) join(p *pod) {
 	id := meta.ApplicationID(&p.object.ObjectMeta, m.Settings.UniqueApplicationIDs)
+	id = m.Signer.Application(id, p.object.Annotations[meta.KeyMemo], p.object.UID)
 	app := m.applications[id]
 	if app == nil {
 		app = &application{id: id}
