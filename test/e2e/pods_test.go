@@ -115,7 +115,7 @@ func TestNamespaceSelectorsFollowTheLabelsOfNamespaces(t *testing.T) {
 		LabelSelector:     &metav1.LabelSelector{MatchLabels: map[string]string{"role": "database"}},
 		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"team": s.name}},
 	}}}}
-	s.awaitWaiting(unschedulable, "", s.create(client)...)
+	s.awaitWaiting(skipped, "affinity", s.create(client)...) // A new node would have no database either.
 	s.patchNamespace(other, fmt.Sprintf(`{"metadata":{"labels":{"team":%q}}}`, s.name))
 	s.awaitBound(client)
 	s.remove(database)

@@ -84,7 +84,7 @@ func (b *binder) attempt(ctx context.Context, a *attempts) bool {
 	b.log.Warn("A bind failed; trying again on the same node", append(about(a.pod, a.application), zap.String("node", a.Node), zap.Error(err))...)
 	a.pause = min(max(2*a.pause, firstBindRetry), maxBindRetry)
 	if seconds, asked := apierrors.SuggestsClientDelay(err); asked {
-		a.pause = min(time.Duration(seconds)*time.Second, maxRetry)
+		a.pause = max(a.pause, min(time.Duration(seconds)*time.Second, maxRetry))
 	}
 	return false
 }
