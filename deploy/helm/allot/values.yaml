@@ -94,7 +94,7 @@ admission:
   httpPort: 9082
   resources:
     requests: {cpu: 100m, memory: 64Mi}
-    limits: {memory: 512Mi}
+    limits: {memory: 1Gi}
   extraArgs: []
 
 # For all of Allot's pods. Kubernetes' own scheduler places them.
@@ -120,6 +120,8 @@ networkPolicy:
   httpFrom: []
   # Peers that may reach the cores' gRPC port, besides the shims and the gateways.
   grpcFrom: []
+  # Peers that may call the webhook. Empty means any, since only you know the API server's addresses.
+  webhookFrom: []
 
 serviceMonitor:
   # Needs the Prometheus operator.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,9 @@ import (
 type configMapReviewer struct {
 	options Options
 	client  kubernetes.Interface
+	// turn is held during a review. A small compressed key can take much memory to check, and
+	// pods are refused while the webhook is out of it.
+	turn *semaphore.Weighted
 }
 
 // Handle refuses an edit that brings a new problem. One that was there already is only warned
@@ -33,6 +37,10 @@ func (c *configMapReviewer) Handle(ctx context.Context, request admission.Reques
 	if edited < 0 || request.Namespace != c.options.Namespace {
 		return admission.Allowed("")
 	}
+	if err := c.turn.Acquire(ctx, 1); err != nil {
+		return admission.Errored(http.StatusServiceUnavailable, err)
+	}
+	defer c.turn.Release(1)
 	var submitted corev1.ConfigMap
 	if err := json.Unmarshal(request.Object.Raw, &submitted); err != nil {
 		return admission.Errored(http.StatusBadRequest, err)

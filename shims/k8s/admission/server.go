@@ -22,6 +22,7 @@ import (
 
 	"github.com/go-logr/zapr"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 	"k8s.io/client-go/kubernetes"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
@@ -88,7 +89,7 @@ func New(client kubernetes.Interface, options Options, logs *logging.Logs) (*Ser
 	}})
 	ctrllog.SetLogger(zapr.NewLogger(log.Named("server")))
 	s.https.Register(podsPath, &webhook.Admission{Handler: &podReviewer{options: options, cluster: s.cluster, log: logging.Sampled(log)}})
-	s.https.Register(configMapsPath, &webhook.Admission{Handler: &configMapReviewer{options: options, client: client}})
+	s.https.Register(configMapsPath, &webhook.Admission{Handler: &configMapReviewer{options: options, client: client, turn: semaphore.NewWeighted(1)}})
 	return s, nil
 }
 

@@ -27,8 +27,10 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
     {{- else if eq $component "admission" }}
-    # No selector can name the API server.
     - ports: [{port: webhook}]
+      {{- with $.Values.networkPolicy.webhookFrom }}
+      from: {{- toYaml . | nindent 8 }}
+      {{- end }}
     {{- end }}
 {{- end }}
 {{- end }}
