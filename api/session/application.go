@@ -75,7 +75,7 @@ func (c *Client) RemoveApplication(id string) {
 			break
 		}
 		if p.app == app {
-			c.forgetPod(c.pods.remove(p.key))
+			c.forgetPod(c.pods.remove(p.Key))
 		}
 	}
 	c.removeApplication(app)

@@ -46,11 +46,7 @@ func BenchmarkPod(b *testing.B) {
 			for batch := []byte{}; batch != nil; {
 				batch = c.nextBatch(c.link, false)
 			}
-			response := &allotv1.SessionResponse{}
-			check(b, proto.Unmarshal(encoded, response))
-			for _, decision := range response.Decisions {
-				c.handle(decision)
-			}
+			check(b, c.handleAll(encoded))
 		}
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*pods), "ns/pod")

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"go.uber.org/zap"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 )
@@ -67,10 +68,31 @@ func tell[T any](handler func(T), news T) {
 	}
 }
 
+// handleAll takes an encoded SessionResponse.
+func (c *Client) handleAll(response []byte) error {
+	for len(response) > 0 {
+		encoded, rest, err := nextDecision(response)
+		if err != nil {
+			return err
+		}
+		response = rest
+		if placement, isPlain := readPlacement(encoded); isPlain {
+			c.place(placement)
+			continue
+		}
+		decision := &allotv1.Decision{}
+		if err := proto.Unmarshal(encoded, decision); err != nil {
+			return err
+		}
+		c.handle(decision)
+	}
+	return nil
+}
+
 func (c *Client) handle(decision *allotv1.Decision) {
 	switch kind := decision.Kind.(type) {
 	case *allotv1.Decision_Placement:
-		c.place(kind.Placement)
+		c.place(plainPlacement{kind.Placement.Id, []byte(kind.Placement.PodKey), []byte(kind.Placement.Node)})
 	case *allotv1.Decision_GangPlacement:
 		c.placeGang(kind.GangPlacement)
 	case *allotv1.Decision_Wait:
@@ -112,9 +134,9 @@ func (c *Client) handle(decision *allotv1.Decision) {
 	}
 }
 
-func (c *Client) place(decision *allotv1.Placement) {
+func (c *Client) place(decision plainPlacement) {
 	c.mu.Lock()
-	placement, stands := c.offer(decision)
+	placement, stands := c.offer(c.pods.find(decision.pod), string(decision.node), decision.id)
 	c.mu.Unlock()
 	if stands {
 		c.handler.Place(placement)
@@ -126,7 +148,7 @@ func (c *Client) placeGang(decision *allotv1.GangPlacement) {
 	gang.Placements = make([]Placement, 0, len(decision.Placements))
 	c.mu.Lock()
 	for _, member := range decision.Placements {
-		if placement, stands := c.offer(member); stands {
+		if placement, stands := c.offer(c.pods.get(member.PodKey), member.Node, member.Id); stands {
 			gang.Placements = append(gang.Placements, placement)
 		}
 	}

@@ -65,11 +65,11 @@ func (p Placement) stands() bool {
 const maxReasonLength = 1024
 
 func (c *Client) refuse(p *pod, reason string, avoid []string) {
-	refusal := &allotv1.Refusal{PodKey: p.key, PlacementId: p.placementID, AvoidNodes: avoid}
+	refusal := &allotv1.Refusal{PodKey: p.Key, PlacementId: p.placementID, AvoidNodes: avoid}
 	refusal.Reason = strings.ToValidUTF8(reason[:min(len(reason), maxReasonLength)], "")
 	body, err := encode(refusal)
 	if err != nil && len(avoid) > 0 {
-		c.options.Log.Warn("Refusing without the nodes to avoid", zap.String("pod", p.key), zap.Error(err))
+		c.options.Log.Warn("Refusing without the nodes to avoid", zap.String("pod", p.Key), zap.Error(err))
 		c.refuse(p, reason, nil)
 		return
 	}
@@ -79,19 +79,19 @@ func (c *Client) refuse(p *pod, reason string, avoid []string) {
 }
 
 // offer records a placement, unless it has crossed an update that makes it void.
-func (c *Client) offer(decision *allotv1.Placement) (Placement, bool) {
-	p := c.pods.get(decision.PodKey)
+// p is nil if the pod is gone.
+func (c *Client) offer(p *pod, node string, id uint64) (Placement, bool) {
 	if p == nil || p.state == begun || p.state == running {
 		c.returnCredit()
-		if p != nil && p.node != decision.Node {
+		if p != nil && p.node != node {
 			c.sendPod(p, p.state)
 		}
 		return Placement{}, false
 	}
 	c.setState(p, offered)
-	p.node, p.placementID, p.refusal = decision.Node, decision.Id, nil
+	p.node, p.placementID, p.refusal = node, id, nil
 	p.offers++
-	placement := Placement{Pod: p.key, Node: p.node, pod: p, offer: p.offers}
+	placement := Placement{Pod: p.Key, Node: p.node, pod: p, offer: p.offers}
 	if p.app != nil {
 		placement.Memo = p.app.memo
 	}

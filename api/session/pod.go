@@ -2,7 +2,9 @@ package session
 
 import (
 	"bytes"
+	"fmt"
 	"time"
+	"unicode/utf8"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 )
@@ -21,13 +23,16 @@ const (
 )
 
 type pod struct {
-	key   string
+	Member
+	// body may be shared with other pods, and may lack what Member says.
 	body  []byte
 	app   *Application
 	shape *internedShape
 	// stamped stands in for a create_time that the shim left out, so that the pod keeps its age across sessions.
 	stamped int64
 
+	// keyed says that body has the key.
+	keyed       bool
 	state       podState
 	node        string
 	placementID uint64
@@ -37,25 +42,52 @@ type pod struct {
 	refusal []byte
 }
 
+// Member is what sets one pod apart from others that are alike.
+type Member struct {
+	Key, Name  string
+	Originator bool
+}
+
 // SetPod adds a pod or replaces its description. app is nil for a foreign pod. The
 // client supplies ApplicationId, ShapeId and PlacementId. Set Node only for a pod
 // that is known to be on it; there is no need to report a bind.
 func (c *Client) SetPod(description *allotv1.Pod, app *Application, shape Shape) error {
+	return c.SetPods(description, app, shape, Member{Key: description.Key})
+}
+
+// SetPods is SetPod for each of the members, such as those of a job array. They share
+// one description, which is encoded and kept only once. Its Key, Name and Originator should be empty.
+func (c *Client) SetPods(description *allotv1.Pod, app *Application, shape Shape, members ...Member) error {
 	body, err := encode(description)
 	if err != nil {
 		return err
+	}
+	for _, m := range members {
+		if !utf8.ValidString(m.Key) || !utf8.ValidString(m.Name) || len(m.Key)+len(m.Name)+len(body) > maxUpdateSize {
+			return fmt.Errorf("the key or name of pod %.100q is not UTF-8, or is too long", m.Key)
+		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if app, err = c.current(app); err != nil {
 		return err
 	}
-	p, isNew := c.pods.put(description.Key)
-	if !isNew && p.app == app && p.shape.Shape == shape && bytes.Equal(p.body, body) {
-		return nil
+	interned := c.useShape(shape)
+	defer c.releaseShape(interned)
+	for _, m := range members {
+		p, isNew := c.pods.put(m.Key)
+		if isNew || p.app != app || p.shape != interned || p.Member != m || !bytes.Equal(p.body, body) {
+			p.Member, p.body, p.keyed = m, body, description.Key == m.Key
+			c.updatePod(p, description, app, interned)
+		}
 	}
+	return nil
+}
+
+func (c *Client) updatePod(p *pod, description *allotv1.Pod, app *Application, shape *internedShape) {
 	before := p.shape
-	p.key, p.body, p.shape = description.Key, body, c.useShape(shape)
+	p.shape = shape
+	shape.users++
 	p.moveTo(app)
 	switch {
 	case description.CreateTime != 0:
@@ -71,7 +103,6 @@ func (c *Client) SetPod(description *allotv1.Pod, app *Application, shape Shape)
 	if before != nil {
 		c.releaseShape(before)
 	}
-	return nil
 }
 
 // RemovePod says that a pod has ended or was withdrawn. No further decision about it is delivered.
@@ -121,6 +152,15 @@ func (c *Client) restorePod(p *pod) {
 
 func (c *Client) sendPod(p *pod, state podState) {
 	more := appendNumber(c.scratch[:0], podShape, p.shape.id)
+	if !p.keyed {
+		more = appendText(more, podKey, p.Key)
+	}
+	if p.Name != "" {
+		more = appendText(more, podName, p.Name)
+	}
+	if p.Originator {
+		more = appendNumber(more, podOriginator, 1)
+	}
 	if p.app != nil {
 		more = appendText(more, podApplication, p.app.id)
 	}

@@ -176,21 +176,21 @@ func (s *session) close(l *link) {
 	s.dropOffers()
 }
 
-func (s *session) receive(decisions []*allotv1.Decision, patience time.Duration) error {
-	for {
-		s.Batch(func() {
-			for _, decision := range decisions {
-				s.handle(decision)
-			}
-		})
-		s.watchdog.Reset(patience)
-		response, err := s.stream.Recv()
-		s.watchdog.Stop()
-		if err != nil {
-			return err
-		}
-		decisions = response.Decisions
+// receive handles the core's first batch, and then each that follows.
+func (s *session) receive(first []*allotv1.Decision, patience time.Duration) (err error) {
+	for _, decision := range first {
+		s.handle(decision)
 	}
+	for err == nil {
+		var response []byte
+		s.watchdog.Reset(patience)
+		response, err = receiveEncoded(s.stream)
+		s.watchdog.Stop()
+		if err == nil {
+			s.Batch(func() { err = s.handleAll(response) })
+		}
+	}
+	return err
 }
 
 func (s *session) patience(limit time.Duration) time.Duration {

@@ -20,6 +20,14 @@ func (t *table[T]) get(key string) *T {
 	return nil
 }
 
+// find is get for a key that is still on the wire, which it does not copy.
+func (t *table[T]) find(key []byte) *T {
+	if r := t.rows[string(key)]; r != nil {
+		return &r.value
+	}
+	return nil
+}
+
 // put returns the value of key, which it adds as a zero value if need be.
 func (t *table[T]) put(key string) (value *T, isNew bool) {
 	if known := t.get(key); known != nil {

@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -105,6 +106,10 @@ func (o *mockOptions) load(name string, flags *pflag.FlagSet) (w *workload.Workl
 }
 
 func (o *mockOptions) play(cmd *cobra.Command, w *workload.Workload) error {
+	// The mock shares the machine with the core that it times. This memory is never
+	// touched, but it keeps the collector from running again and again on a small heap.
+	ballast := make([]byte, 128<<20)
+	defer runtime.KeepAlive(ballast)
 	ctx, stopProgress := context.WithCancel(cmd.Context())
 	var progress sync.WaitGroup
 	defer progress.Wait()

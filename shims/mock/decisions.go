@@ -37,7 +37,7 @@ func guarded[T any](s *Simulation, handle func(T)) func(T) {
 }
 
 func (s *Simulation) place(placement session.Placement) {
-	p := s.pods[placement.Pod]
+	p := s.pods.get(placement.Pod)
 	if p == nil {
 		return
 	}
@@ -102,7 +102,7 @@ func (s *Simulation) bind(placements []session.Placement) {
 			s.client.Refuse(placement, reason)
 			s.link.stir()
 		} else {
-			s.run(s.pods[placement.Pod], placement, now)
+			s.run(s.pods.get(placement.Pod), placement, now)
 		}
 	}
 }
@@ -119,7 +119,7 @@ func (s *Simulation) wait(why *allotv1.Wait) {
 	keys, now := why.PodKeys, time.Now()
 	why.PodKeys = nil // Each pod keeps the reason, and none needs the list.
 	for _, key := range keys {
-		switch p := s.pods[key]; {
+		switch p := s.pods.get(key); {
 		case p == nil || p.node != nil:
 		case why.Reason == allotv1.WaitReason_WAIT_REASON_GANG_TIMED_OUT:
 			s.tally.Failed += len(p.job.pods)
@@ -134,7 +134,7 @@ func (s *Simulation) wait(why *allotv1.Wait) {
 }
 
 func (s *Simulation) eviction(eviction *allotv1.Eviction) {
-	if p := s.pods[eviction.PodKey]; p != nil && p.node != nil && !p.evicted {
+	if p := s.pods.get(eviction.PodKey); p != nil && p.node != nil && !p.evicted {
 		s.evict(p, time.Now())
 	}
 }
@@ -151,7 +151,7 @@ func (s *Simulation) notice(*allotv1.Notice) { s.tally.Notices++ }
 // rejection ends the run: the workload holds something that the core does not take, and would wait for ever.
 func (s *Simulation) rejection(r *allotv1.Rejection) {
 	id := r.Id
-	if p := s.pods[id]; p != nil {
+	if p := s.pods.get(id); p != nil {
 		id = p.name()
 	}
 	s.fail(fmt.Errorf("the core rejected %s %s: %s", r.Kind, id, r.Reason))

@@ -116,10 +116,7 @@ func (j *job) labels(task *workload.Task) []string {
 // makePods makes pods that the job is owed. What does not fit in this slice of the loop is left for the next.
 func (s *Simulation) makePods(j *job, task *workload.Task, n int, created time.Time) {
 	now := min(n, max(s.budget, sliceSize))
-	description := j.describePod(task, created)
-	for range now {
-		s.makePod(j, task, description, created)
-	}
+	s.addPods(j, task, now, created)
 	s.budget -= now
 	if n > now {
 		// The zero time puts the rest ahead of all else that is due.

@@ -61,7 +61,7 @@ func (s *Simulation) connected(string) {
 	s.link.sessions++
 	s.link.connectedAt = time.Now()
 	clear(s.link.held)
-	for _, p := range s.pods {
+	for p := range s.pods.all {
 		s.explain(p, nil, s.link.connectedAt)
 	}
 }
@@ -69,7 +69,7 @@ func (s *Simulation) connected(string) {
 func (s *Simulation) ready() {
 	s.link.syncTime = max(1, time.Since(s.link.connectedAt))
 	s.log.Info("The core has the cluster", zap.Int("session", s.link.sessions), zap.Int("nodes", len(s.nodes)),
-		zap.Int("pods", len(s.pods)), zap.Duration("took", s.link.syncTime))
+		zap.Int("pods", s.tally.Running+s.tally.Waiting), zap.Duration("took", s.link.syncTime))
 	if s.phase == connecting {
 		s.prepare()
 	}

@@ -1,13 +1,12 @@
 package mock
 
 import (
-	"encoding/binary"
-	"encoding/hex"
-	"math/rand/v2"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
+	"github.com/allot-scheduler/allot/api/session"
 	"github.com/allot-scheduler/allot/shims/mock/workload"
 )
 
@@ -17,6 +16,7 @@ type pod struct {
 	task *workload.Task
 	// serial numbers the pod within its job, and place is its index in job.pods.
 	serial, place int32
+	slot          uint32
 	created       time.Time
 	// why is the reason that a waiting pod has been given, if it is more than its turn.
 	why *allotv1.Wait
@@ -38,39 +38,38 @@ func (j *job) describePod(task *workload.Task, created time.Time) *allotv1.Pod {
 	return description
 }
 
-func (s *Simulation) makePod(j *job, task *workload.Task, description *allotv1.Pod, created time.Time) {
-	p := &pod{key: newUID(), job: j, task: task, serial: int32(j.made), place: int32(len(j.pods)), created: created}
-	if j.made == 0 && j.HasDriver() {
-		j.driver = p
+// addPods makes pods that the job is owed.
+func (s *Simulation) addPods(j *job, task *workload.Task, n int, created time.Time) {
+	pods, members := make([]pod, n), s.members[:0]
+	j.pods = slices.Grow(j.pods, n)
+	for i := range pods {
+		p := &pods[i]
+		*p = pod{job: j, task: task, serial: int32(j.made), place: int32(len(j.pods)), created: created}
+		if j.made == 0 && j.HasDriver() {
+			j.driver = p
+		}
+		j.made++
+		j.owed--
+		j.pods = append(j.pods, p)
+		s.pods.add(p)
+		s.tally.submitted()
+		members = append(members, p.member())
 	}
-	j.made++
-	j.owed--
-	j.pods = append(j.pods, p)
-	s.pods[p.key] = p
-	s.tally.submitted()
-	s.declare(p, description)
+	s.members = members
+	s.declare(j, task, j.describePod(task, created), members...)
 }
 
-func (s *Simulation) declare(p *pod, description *allotv1.Pod) {
-	description.Key, description.Name, description.Originator = p.key, p.name(), p.serial == 0
-	s.fail(s.client.SetPod(description, p.job.app, p.task.Shape.Shape))
+func (s *Simulation) declare(j *job, task *workload.Task, description *allotv1.Pod, members ...session.Member) {
+	s.fail(s.client.SetPods(description, j.app, task.Shape.Shape, members...))
 	s.link.stir()
+}
+
+func (p *pod) member() session.Member {
+	return session.Member{Key: p.key, Name: p.name(), Originator: p.serial == 0}
 }
 
 func (p *pod) name() string {
 	return p.job.id + "-" + p.task.Name + "-" + strconv.Itoa(int(p.serial))
-}
-
-// newUID returns a key like those of Kubernetes. It is not seeded, since a key is never to be used again.
-func newUID() string {
-	var raw [16]byte
-	binary.LittleEndian.PutUint64(raw[:], rand.Uint64())
-	binary.LittleEndian.PutUint64(raw[8:], rand.Uint64())
-	uid := make([]byte, 0, 36)
-	for _, part := range [][]byte{raw[:4], raw[4:6], raw[6:8], raw[8:10]} {
-		uid = append(hex.AppendEncode(uid, part), '-')
-	}
-	return string(hex.AppendEncode(uid, raw[10:]))
 }
 
 // start runs a pod on a node.
@@ -104,7 +103,7 @@ func (s *Simulation) evict(p *pod, now time.Time) {
 	p.end = s.at(gone, func() { s.kill(p, time.Now()) })
 	description := p.job.describePod(p.task, p.created)
 	description.Node, description.LeaveTime = p.node.Name, gone.UnixNano()
-	s.declare(p, description)
+	s.declare(p.job, p.task, description, p.member())
 }
 
 func (s *Simulation) removePod(p *pod, now time.Time) {
@@ -112,7 +111,7 @@ func (s *Simulation) removePod(p *pod, now time.Time) {
 	last := j.pods[len(j.pods)-1]
 	j.pods[p.place], last.place = last, p.place
 	j.pods = j.pods[:len(j.pods)-1]
-	delete(s.pods, p.key)
+	s.pods.remove(p)
 	s.agenda.cancel(p.end)
 	if p.node != nil {
 		p.node.remove(p)

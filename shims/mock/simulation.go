@@ -60,9 +60,11 @@ type Simulation struct {
 	origin time.Time
 	nodes  map[string]*node
 	jobs   map[string]*job
-	pods   map[string]*pod
+	pods   roster
 	// budget is how many more pods this slice of the loop may submit.
 	budget int
+	// members is room to list new pods in.
+	members []session.Member
 
 	link     link
 	binder   binder
@@ -81,7 +83,7 @@ func New(w *workload.Workload, options Options) *Simulation {
 	s := &Simulation{
 		workload: w, options: options, log: options.Session.Log, wake: make(chan struct{}, 1),
 		random: rand.New(rand.NewPCG(w.Seed, 0)), agenda: newAgenda(),
-		nodes: map[string]*node{}, jobs: map[string]*job{}, pods: map[string]*pod{},
+		nodes: map[string]*node{}, jobs: map[string]*job{},
 		link: link{held: map[string]bool{}}, tally: tally{queues: map[string]*queueTally{}},
 	}
 	s.client = session.New(options.Session, s.handler())

@@ -124,7 +124,7 @@ func (s *Simulation) seconds(byClock time.Duration) float64 {
 
 func (s *Simulation) reasons() []Reason {
 	counts, oldest := map[allotv1.WaitReason]int{}, map[allotv1.WaitReason]*pod{}
-	for _, p := range s.pods {
+	for p := range s.pods.all {
 		if p.node == nil {
 			kind := cmp.Or(p.why.GetReason(), allotv1.WaitReason_WAIT_REASON_TURN)
 			counts[kind]++

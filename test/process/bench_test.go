@@ -37,6 +37,8 @@ func measure(b *testing.B, then func(run), args ...string) {
 		r.note("ns/op", r.Seconds*1e9)
 		r.note("placements/s", r.PlacementsPerSecond)
 		r.note("core-MiB", peakMemory(b, r.core.PID()))
+		r.note("core-cpu-s", cpuSeconds(b, r.core.PID()))
+		r.note("mock-cpu-s", cpuSeconds(b, r.mock.PID()))
 		then(r)
 		r.mock.Kill()
 		r.core.Kill()
