@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -21,9 +22,16 @@ const maxBodyBytes = 15 << 20
 // readLikeYuniKorn puts a matched request into the form that the generated handlers expect.
 func readLikeYuniKorn(next runtime.HandlerFunc) runtime.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request, path map[string]string) {
+		if strings.HasSuffix(r.URL.EscapedPath(), "/") {
+			redirectOrNotFound(w, r) // the router took the empty last segment for a name
+			return
+		}
 		form, err := queryParameters(r.URL.RawQuery)
 		if err == nil {
 			err = decodeNames(r, path)
+		}
+		if state := path["state"]; err == nil && path["queue"] != "" && state != "" && !strings.EqualFold(state, "active") {
+			err = errors.New("the state below a queue must be active; for others, use applications/{state}?queue=")
 		}
 		if err != nil {
 			reply.Fail(w, http.StatusBadRequest, err.Error())

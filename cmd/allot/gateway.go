@@ -118,6 +118,6 @@ func (o *gatewayOptions) listen(ctx context.Context, client allotv1.QueryService
 
 // serve serves until ctx ends.
 func (s *gatewayServer) serve(ctx context.Context) error {
-	logging.From(ctx).Named("gateway").Info("serving HTTP", zap.String("url", s.URL()))
+	logging.From(ctx).Named("gateway").Info("Serving HTTP", zap.String("url", s.URL()))
 	return s.Serve(ctx, s.handler)
 }

@@ -108,12 +108,21 @@ func (e *Engine) explain(app *application, p *pod, l *line) Explanation {
 		e.newReview().explainLine(&x, l, p)
 	case p == nil && !e.maySchedule(app):
 		x.Reason = Reason{Kind: WaitsForQueue, Detail: e.whyNotScheduled(app)}
+	case p == nil && app.gang != nil && app.gang.line != nil:
+		x.noteHolds(app.gang.line)
 	}
 	return x
 }
 
 func (r *review) explainLine(x *Explanation, l *line, p *pod) {
 	x.ApplicationsAhead, x.AsksAhead = l.countAhead(p)
+	x.noteHolds(l)
+	var o obstacle
+	x.Reason, o = r.reasonNow(l, p)
+	x.PreemptionHelps, x.Preemption = r.explainPreemption(l, o)
+}
+
+func (x *Explanation) noteHolds(l *line) {
 	if h := l.holder; h != nil {
 		x.Holds = true
 		for _, hd := range h.holds {
@@ -124,9 +133,6 @@ func (r *review) explainLine(x *Explanation, l *line, p *pod) {
 		slices.Sort(x.HeldOn)
 		x.HeldOn = slices.Compact(x.HeldOn)
 	}
-	var o obstacle
-	x.Reason, o = r.reasonNow(l, p)
-	x.PreemptionHelps, x.Preemption = r.explainPreemption(l, o)
 }
 
 // reasonNow returns why p, which may be nil, waits in l, and what is in its way.

@@ -134,6 +134,8 @@ func (s *subject) message() string {
 		return "the pod is placed on node " + s.Node
 	case s.app.Finished != 0:
 		return "the application has ended as " + s.app.State.String()
+	case s.Holds:
+		return "the gang has started, and room is held for the members that do not exist yet"
 	case s.app.Placed == 0:
 		return "the application has no pods"
 	default:

@@ -41,14 +41,20 @@ func yamlMessage(m protoreflect.Message) *yaml.Node {
 	fields := m.Descriptor().Fields()
 	for i := range fields.Len() {
 		field := fields.Get(i)
-		value := m.Get(field)
-		if restjson.Form(field) == allotv1.RestForm_REST_FORM_NEVER || !m.Has(field) && !restjson.Always(field) ||
-			field.Message() != nil && field.Cardinality() != protoreflect.Repeated && proto.Size(value.Message().Interface()) == 0 {
+		if restjson.Form(field) == allotv1.RestForm_REST_FORM_NEVER || !m.Has(field) && (field.Message() != nil || !restjson.Always(field)) {
 			continue
 		}
-		mapping.Content = append(mapping.Content, yamlScalar(strings.ToLower(field.JSONName())), yamlValue(value))
+		if value := yamlValue(m.Get(field)); value.Kind != yaml.MappingNode || !isBlank(value) {
+			mapping.Content = append(mapping.Content, yamlScalar(strings.ToLower(field.JSONName())), value)
+		}
 	}
 	return mapping
+}
+
+// isBlank reports whether a mapping has nothing but, perhaps, an empty type.
+func isBlank(mapping *yaml.Node) bool {
+	c := mapping.Content
+	return len(c) == 0 || len(c) == 2 && c[0].Value == "type" && c[1].Value == ""
 }
 
 func yamlValue(value protoreflect.Value) *yaml.Node {
