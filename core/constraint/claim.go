@@ -1,5 +1,7 @@
 package constraint
 
+import "github.com/allot-scheduler/allot/core/node"
+
 // claimCount is how many pods claim a name, and how many of them exclusively.
 type claimCount struct{ all, exclusive int32 }
 
@@ -40,6 +42,20 @@ func countIn(claims map[string]claimCount, claim Claim, delta int32) {
 func (c *Cluster) takenEverywhere(claim Claim) bool {
 	return claim.ClusterWide && c.claims[claim.Name].conflictsWith(claim)
 }
+
+// claimTest is the claims of a profile as a test for the index. It may be remembered, since
+// only a change on a node alters the answer there while no cluster-wide claim is taken.
+type claimTest struct {
+	profile *Profile
+	memory  node.Memory
+}
+
+func (t *claimTest) Passes(n *node.Node) bool {
+	c := t.profile.cluster
+	return c.checkClaims(t.profile.rules.claims, c.host(n)) == Met
+}
+
+func (t *claimTest) Memory() *node.Memory { return &t.memory }
 
 func (c *Cluster) checkClaims(claims []Claim, h *Host) Cause {
 	for i, claim := range claims {

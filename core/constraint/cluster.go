@@ -6,7 +6,7 @@
 //   - What depends on the node alone (selectors, taints) becomes a cached set of
 //     nodes. See filter.go.
 //   - What depends on other pods (affinity, spread) becomes a [Selector] with a count
-//     of its pods in each topology domain. See selector.go.
+//     of its pods in each topology domain. See selector.go and rule.go.
 //   - Claims are counted by name. See claim.go.
 //
 // Rules and the selectors that match a pod make its [Profile]. Pods of one profile
@@ -51,6 +51,9 @@ const (
 // Cluster is the nodes of a partition and what is on them, as constraints see it.
 type Cluster struct {
 	hosts hostIndex
+	index *node.Index
+	// choice is the memory of [Profile.Choose], to be reused.
+	choice choice
 
 	filters shared[*filter]
 	// live are the filters whose sets have been worked out, and so must be kept up.
@@ -66,9 +69,10 @@ type Cluster struct {
 	claimWatchers map[string]watchers
 }
 
-// NewCluster returns a cluster with no nodes.
-func NewCluster() *Cluster {
+// NewCluster returns a cluster with no nodes, which searches index. The caller keeps the index up to date.
+func NewCluster(index *node.Index) *Cluster {
 	return &Cluster{
+		index:         index,
 		hosts:         newHostIndex(),
 		filters:       shared[*filter]{},
 		live:          map[*filter]struct{}{},
@@ -79,8 +83,8 @@ func NewCluster() *Cluster {
 	}
 }
 
-// Host returns the host of a node that the index found.
-func (c *Cluster) Host(n *node.Node) *Host { return c.hosts.byID[n.ID] }
+// host returns the host of a node that the index found.
+func (c *Cluster) host(n *node.Node) *Host { return c.hosts.byID[n.ID] }
 
 // Describe adds h to the cluster or changes its traits. Nothing may be counted on h meanwhile.
 func (c *Cluster) Describe(h *Host, traits Traits) {

@@ -3,6 +3,7 @@ package constraint
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/allot-scheduler/allot/core/node"
 )
@@ -33,7 +34,10 @@ func (c *Cluster) acquireFilter(selectors []NodeSelector, tolerations []Tolerati
 	if taints == noTaints {
 		tolerations = nil
 	}
-	key := fmt.Sprintf("%q %d", selectors, taints)
+	key := strconv.Itoa(int(taints))
+	if len(selectors) > 0 {
+		key += fmt.Sprintf("%q", selectors)
+	}
 	for _, t := range tolerations {
 		key += fmt.Sprintf("%q%q%t%d", t.Key, t.Value, t.AnyValue, t.Effect)
 	}

@@ -7,12 +7,14 @@ import "slices"
 type hostIndex struct {
 	byID    []*Host
 	byName  map[string]*Host
-	byLabel map[label]hostSet
+	byLabel map[string]*topology
 	// byTaint and byTaintKey file each host under one of its hard taints, or under
 	// the zero label if it has none. The labels of byTaintKey have no value.
 	byTaint, byTaintKey map[label]hostSet
 	// softlyTainted counts the hosts with a PreferNoSchedule taint.
 	softlyTainted int
+	// version changes whenever a host does.
+	version uint64
 }
 
 type label struct{ key, value string }
@@ -22,7 +24,7 @@ type hostSet map[*Host]struct{}
 func newHostIndex() hostIndex {
 	return hostIndex{
 		byName:     map[string]*Host{},
-		byLabel:    map[label]hostSet{},
+		byLabel:    map[string]*topology{},
 		byTaint:    map[label]hostSet{},
 		byTaintKey: map[label]hostSet{},
 	}
@@ -46,8 +48,17 @@ func (x *hostIndex) remove(h *Host) {
 }
 
 func (x *hostIndex) file(h *Host, delta int) {
+	x.version++
 	for key, value := range h.Labels {
-		fileUnder(x.byLabel, label{key, value}, h, delta > 0)
+		t := x.byLabel[key]
+		if t == nil {
+			t = &topology{domains: map[string]hostSet{}}
+			x.byLabel[key] = t
+		}
+		fileUnder(t.domains, value, h, delta > 0)
+		if t.hosts += delta; t.hosts == 0 {
+			delete(x.byLabel, key)
+		}
 	}
 	var filed label
 	if i := slices.IndexFunc(h.Taints, func(t Taint) bool { return !t.soft() }); i >= 0 {
@@ -60,7 +71,7 @@ func (x *hostIndex) file(h *Host, delta int) {
 	}
 }
 
-func fileUnder(sets map[label]hostSet, l label, h *Host, add bool) {
+func fileUnder[K comparable](sets map[K]hostSet, l K, h *Host, add bool) {
 	switch set := sets[l]; {
 	case add && set == nil:
 		sets[l] = hostSet{h: {}}
@@ -118,7 +129,7 @@ func (x *hostIndex) selected(s NodeSelector) (sets []hostSet, complete bool) {
 			}
 		} else if i := slices.IndexFunc(term.Labels, isIn); i >= 0 {
 			for _, value := range term.Labels[i].Values {
-				sets = append(sets, x.byLabel[label{term.Labels[i].Key, value}])
+				sets = append(sets, x.topology(term.Labels[i].Key).domains[value])
 			}
 		} else {
 			return nil, false

@@ -12,6 +12,9 @@ type Profile struct {
 	rules   *Rules
 	matched []*Selector
 	social  bool
+	// hard has a rule for each hard term, and wishes one for each preference, if that has a term.
+	hard, wishes []rule
+	claims       claimTest
 }
 
 // Cause is a constraint that rules a node out.
@@ -27,8 +30,8 @@ const (
 	ClaimLimit
 	NoAffinity
 	AntiAffinity
-	Repelled
 	Skewed
+	Repelled
 )
 
 var causeText = [...]string{
@@ -49,7 +52,15 @@ func (c Cause) String() string { return causeText[c] }
 // Profile joins rules to a result of [Cluster.Match].
 func (c *Cluster) Profile(r *Rules, matched []*Selector) *Profile {
 	social := len(matched)+len(r.affinity)+len(r.antiAffinity)+len(r.spreads)+len(r.claims) > 0
-	return &Profile{cluster: c, rules: r, matched: matched, social: social}
+	p := &Profile{cluster: c, rules: r, matched: matched, social: social}
+	p.claims.profile = p
+	for _, t := range slices.Concat(r.affinity, r.antiAffinity, r.spreads) {
+		p.hard = append(p.hard, rule{term: t, cluster: c, profile: p})
+	}
+	for _, wish := range r.preferences {
+		p.wishes = append(p.wishes, rule{term: wish.term, cluster: c, profile: p})
+	}
+	return p
 }
 
 // Social reports whether other pods bear on where p may run, or p on where they may.
@@ -61,7 +72,7 @@ func (p *Profile) Follows() bool { return len(p.rules.affinity) > 0 }
 // Nodes returns the nodes that p's selectors and tolerations allow.
 func (p *Profile) Nodes() *node.Set { return p.cluster.nodes(p.rules.hard) }
 
-// Count adds delta pods of profile p to h.
+// Count adds delta pods of profile p to h. If p is social, call [node.Index.Changed] too.
 func (p *Profile) Count(h *Host, as Presence, delta int32) {
 	if !p.social {
 		return
@@ -70,9 +81,7 @@ func (p *Profile) Count(h *Host, as Presence, delta int32) {
 		s.count(h, as, delta)
 	}
 	for _, t := range p.rules.antiAffinity {
-		if domain, ok := h.Labels[t.topology]; ok {
-			adjust(t.repelling, domain, delta)
-		}
+		t.countRepelling(h, delta)
 	}
 	for _, claim := range p.rules.claims {
 		p.cluster.countClaim(claim, h, delta)
@@ -100,40 +109,34 @@ func (p *Profile) checkNeighbours(h *Host) Cause {
 	if cause := p.cluster.checkClaims(p.rules.claims, h); cause != Met {
 		return cause
 	}
-	for _, t := range p.rules.affinity {
-		if _, ok := h.Labels[t.topology]; !ok || !t.attracts(h) && !p.pioneers() {
-			return NoAffinity
-		}
-	}
-	for _, t := range p.rules.antiAffinity {
-		if t.crowds(h) {
-			return AntiAffinity
-		}
-	}
-	for _, s := range p.matched {
-		if slices.ContainsFunc(s.tallies, func(t *tally) bool { return t.repels(h) }) {
-			return Repelled
-		}
-	}
-	for _, s := range p.rules.spreads {
-		if !p.evens(s, h) {
-			return Skewed
+	for r := range p.hardRules {
+		if r.prepare(); !r.allowsHost(h) {
+			return r.cause
 		}
 	}
 	return Met
 }
 
-func (p *Profile) evens(s spread, h *Host) bool {
-	if slices.Contains(p.matched, s.selector) {
-		return p.cluster.evens(s, h, 1)
+// hardRules yields the rules that p puts on itself, and those that other pods put on it.
+func (p *Profile) hardRules(yield func(*rule) bool) {
+	for i := range p.hard {
+		if !yield(&p.hard[i]) {
+			return
+		}
 	}
-	return p.cluster.evens(s, h, 0)
+	for _, s := range p.matched {
+		for _, t := range s.tallies {
+			if len(t.repelling) > 0 && !yield(&t.repel) {
+				return
+			}
+		}
+	}
 }
 
 // lonely reports whether p must be near a kind of pod of which none runs.
 func (p *Profile) lonely() bool {
 	return len(p.rules.affinity) > 0 &&
-		!slices.ContainsFunc(p.rules.affinity, func(t *tally) bool { return len(t.present) > 0 })
+		!slices.ContainsFunc(p.rules.affinity, func(t term) bool { return len(t.present) > 0 })
 }
 
 // pioneers reports whether p is the first of a kind of pod that must be near its like.

@@ -12,9 +12,8 @@ type Rules struct {
 	// hard is the nodes that selectors and taints allow, and untainted those with no soft taint in the way.
 	hard, untainted *filter
 	// affinity all count one selector: that of the pods which match every hard term.
-	affinity, antiAffinity []*tally
-	spreads                []spread
-	claims                 []Claim
+	affinity, antiAffinity, spreads []term
+	claims                          []Claim
 	// preferences are heaviest first.
 	preferences []preference
 
@@ -23,11 +22,11 @@ type Rules struct {
 	tallies []*tally
 }
 
-// preference is a wish. It is for a set of nodes, or else has a test.
+// preference is a wish. It is for a set of nodes, or else has a term.
 type preference struct {
 	weight int32
 	nodes  *filter
-	test   func(*Profile, *Host) bool
+	term   term
 }
 
 // Compile turns a valid spec into rules. It returns the selectors that are new to
@@ -67,40 +66,39 @@ type builder struct {
 
 func (b *builder) addAffinity() {
 	all := PodSelector{AllNamespaces: true}
-	for _, term := range b.spec.Affinity {
-		if term.Weight == 0 {
-			all = intersect(all, term.Pods)
+	for _, in := range b.spec.Affinity {
+		if in.Weight == 0 {
+			all = intersect(all, in.Pods)
 		}
 	}
-	for _, term := range b.spec.Affinity {
-		if term.Weight == 0 {
-			b.affinity = append(b.affinity, b.tally(all, term.TopologyKey, nil))
-			continue
+	for _, in := range b.spec.Affinity {
+		if in.Weight == 0 {
+			b.affinity = append(b.affinity, term{tally: b.tally(all, in.TopologyKey, nil), cause: NoAffinity, hard: true})
+		} else {
+			b.prefer(preference{weight: in.Weight, term: term{tally: b.tally(in.Pods, in.TopologyKey, nil), cause: NoAffinity}})
 		}
-		t := b.tally(term.Pods, term.TopologyKey, nil)
-		b.prefer(preference{weight: term.Weight, test: func(_ *Profile, h *Host) bool { return t.attracts(h) }})
 	}
 }
 
 func (b *builder) addAntiAffinity() {
-	for _, term := range b.spec.AntiAffinity {
-		t := b.tally(term.Pods, term.TopologyKey, nil)
-		if term.Weight == 0 {
+	for _, in := range b.spec.AntiAffinity {
+		t := term{tally: b.tally(in.Pods, in.TopologyKey, nil), cause: AntiAffinity, hard: in.Weight == 0}
+		if t.hard {
 			b.antiAffinity = append(b.antiAffinity, t)
-			continue
+		} else {
+			b.prefer(preference{weight: in.Weight, term: t})
 		}
-		b.prefer(preference{weight: term.Weight, test: func(_ *Profile, h *Host) bool { return !t.crowds(h) }})
 	}
 }
 
 func (b *builder) addSpreads() {
-	for _, rule := range b.spec.Spread {
-		s := spread{b.tally(rule.Pods, rule.TopologyKey, b.scope(rule)), rule.MaxSkew, rule.MinDomains}
-		if !rule.Preferred {
-			b.spreads = append(b.spreads, s)
-			continue
+	for _, in := range b.spec.Spread {
+		t := term{b.tally(in.Pods, in.TopologyKey, b.scope(in)), Skewed, !in.Preferred, in.MaxSkew, in.MinDomains}
+		if t.hard {
+			b.spreads = append(b.spreads, t)
+		} else {
+			b.prefer(preference{term: t})
 		}
-		b.prefer(preference{test: func(p *Profile, h *Host) bool { return p.evens(s, h) }})
 	}
 }
 

@@ -1,6 +1,9 @@
 package constraint
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // tally counts the pods of a selector in each domain of a topology.
 type tally struct {
@@ -16,6 +19,10 @@ type tally struct {
 	repelling map[string]int32
 	// levels is, for a spread, how many domains have each count above zero.
 	levels map[int32]int32
+	// arrivals and departures count changes, those of trials too.
+	arrivals, departures uint64
+	// repel is the rule that repelling puts on matching pods.
+	repel rule
 }
 
 func (c *Cluster) acquireTally(s *Selector, topology string, scope *filter) *tally {
@@ -25,6 +32,7 @@ func (c *Cluster) acquireTally(s *Selector, topology string, scope *filter) *tal
 			selector: s, topology: topology, scope: scope,
 			present: map[string]int32{}, held: map[string]int32{}, repelling: map[string]int32{}, levels: map[int32]int32{},
 		}
+		t.repel = rule{term: term{tally: t, cause: Repelled}, cluster: c}
 		if scope != nil {
 			c.nodes(scope)
 		}
@@ -44,8 +52,24 @@ func (c *Cluster) releaseTally(t *tally) {
 	c.releaseSelector(t.selector)
 }
 
+func (t *tally) note(delta int32) {
+	if delta > 0 {
+		t.arrivals++
+	} else {
+		t.departures++
+	}
+}
+
+func (t *tally) countRepelling(h *Host, delta int32) {
+	if domain, ok := h.Labels[t.topology]; ok {
+		t.note(delta)
+		adjust(t.repelling, domain, delta)
+	}
+}
+
 func (t *tally) count(h *Host, as Presence, delta int32) {
 	domain, ok := h.Labels[t.topology]
+	t.note(delta)
 	switch {
 	case !ok:
 	case t.scope == nil && as == Held:
@@ -63,51 +87,14 @@ func (t *tally) count(h *Host, as Presence, delta int32) {
 	}
 }
 
-// attracts reports whether a matching pod runs in the domain of h.
-func (t *tally) attracts(h *Host) bool {
-	domain, ok := h.Labels[t.topology]
-	return ok && t.present[domain] > 0
-}
-
-// crowds reports whether a matching pod runs in the domain of h, or has room held there.
-func (t *tally) crowds(h *Host) bool {
-	domain, ok := h.Labels[t.topology]
-	return ok && (t.present[domain] > 0 || t.held[domain] > 0)
-}
-
-// repels reports whether a pod in the domain of h keeps matching pods away.
-func (t *tally) repels(h *Host) bool {
-	if len(t.repelling) == 0 {
-		return false
+// emptiest returns the lowest count of a spread among the domains of its scope.
+func (c *Cluster) emptiest(t *tally, minDomains int32) int32 {
+	if domains := c.domainCount(t.scope, t.topology); len(t.present) < domains || domains < max(1, int(minDomains)) {
+		return 0
 	}
-	domain, ok := h.Labels[t.topology]
-	return ok && t.repelling[domain] > 0
-}
-
-// spread is a compiled [Spread].
-type spread struct {
-	*tally
-	maxSkew, minDomains int32
-}
-
-// evens reports whether h stays within the skew when it gains own matching pods.
-func (c *Cluster) evens(s spread, h *Host, own int32) bool {
-	domain, ok := h.Labels[s.topology]
-	if !ok {
-		return false
+	lowest := int32(math.MaxInt32)
+	for level := range t.levels {
+		lowest = min(lowest, level)
 	}
-	// The emptiest domain must have at least this many.
-	floor := s.present[domain] + own - s.maxSkew
-	if floor <= 0 {
-		return true
-	}
-	if domains := c.domainCount(s.scope, s.topology); len(s.present) < domains || domains < max(1, int(s.minDomains)) {
-		return false
-	}
-	for level := range s.levels {
-		if level < floor {
-			return false
-		}
-	}
-	return true
+	return lowest
 }

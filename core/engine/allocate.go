@@ -86,11 +86,7 @@ func (e *Engine) choose(k *kind) *host {
 	if k.requiredNode != "" {
 		return e.hosts[k.requiredNode].ifTakes(k)
 	}
-	var allow func(*constraint.Host) bool
-	if len(k.avoided) > 0 {
-		allow = func(h *constraint.Host) bool { return !slices.Contains(k.avoided, h.Name) }
-	}
-	if h := k.profile.Choose(e.index, k.search(), allow); h != nil {
+	if h := k.profile.Choose(k.search(), k.avoided); h != nil {
 		return e.hostByID[h.ID]
 	}
 	return nil

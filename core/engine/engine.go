@@ -85,7 +85,6 @@ func New(o Options) *Engine {
 		queues:    map[string]*queue{},
 		hosts:     map[string]*host{},
 		index:     node.NewIndex(policy.ForNodes("fair"), nil),
-		cluster:   constraint.NewCluster(),
 		shapes:    map[ShapeID]*shape{},
 		kinds:     map[kindKey]*kind{},
 		apps:      map[string]*application{},
@@ -95,6 +94,7 @@ func New(o Options) *Engine {
 		gangNeeds: map[string]*need{},
 		parking:   parking{gates: map[gateKey]*gate{}, lots: map[lotKey]*lot{}},
 	}
+	e.cluster = constraint.NewCluster(e.index)
 	e.root = e.addQueue(nil, "root", configured)
 	e.root.isParent = true
 	e.derive(e.root)

@@ -288,7 +288,9 @@ func (w *world) judgeHolds(before *model) {
 		if first < 0 && h.Node != "" {
 			first = h.Holder
 		}
-		isNew := !slices.ContainsFunc(before.holds, func(old engine.SeenHold) bool { return old.Application == h.Application && (old.Pod == h.Pod || h.Pod == "") })
+		isNew := !slices.ContainsFunc(before.holds, func(old engine.SeenHold) bool {
+			return old.Application == h.Application && (old.Pod == h.Pod || h.Pod == "")
+		})
 		if h.Node != "" && h.Holder != first {
 			covered[h.Node] = true
 		}

@@ -83,7 +83,7 @@ func (e *Engine) book(app *application, k *kind, h *host, as role, n int64) {
 		return
 	}
 	h.book(k, app == nil, as, n)
-	if n > 0 {
+	if n > 0 && !k.profile.Social() {
 		e.index.Shrank(&h.Node)
 	} else {
 		e.index.Changed(&h.Node)

@@ -100,7 +100,9 @@ func admits(limit, used, size resource.Named) bool {
 
 func parentOf(path string) string { return path[:max(0, strings.LastIndexByte(path, '.'))] }
 
-func isUnder(path, ancestor string) bool { return path == ancestor || strings.HasPrefix(path, ancestor+".") }
+func isUnder(path, ancestor string) bool {
+	return path == ancestor || strings.HasPrefix(path, ancestor+".")
+}
 
 func (w *world) queueOf(app string) string {
 	if record, placed := w.SeeRecord(app); placed {
@@ -357,7 +359,9 @@ func (m *model) turns(path string) []string {
 	}
 	slices.SortStableFunc(apps, func(a, b string) int {
 		priority := func(id string) int64 { return highestPriority(m.asksOf(func(app string) bool { return app == id })) }
-		share := func(id string) float64 { return m.share(path, m.used(func(s seat) bool { return s.Application == id })) }
+		share := func(id string) float64 {
+			return m.share(path, m.used(func(s seat) bool { return s.Application == id }))
+		}
 		age := cmp.Compare(m.submitted(a), m.submitted(b))
 		position := age
 		if properties.ApplicationSort == "fair" {

@@ -1,6 +1,10 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/allot-scheduler/allot/core/node"
+)
 
 // serveHolders gives each holder, highest first, what has come free. It reports whether it had to look.
 func (e *Engine) serveHolders() bool {
@@ -61,7 +65,7 @@ func (e *Engine) mayFindRoom(k *kind) bool {
 	if k.requiredNode != "" {
 		return e.choose(k) != nil
 	}
-	return e.index.First(k.search(), nil, nil) != nil
+	return e.index.First(k.search(), node.Filter{}) != nil
 }
 
 // resite moves each hold of h that is wanted to where find says. Find sees the other

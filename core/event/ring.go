@@ -1,6 +1,13 @@
 package event
 
-import "github.com/allot-scheduler/allot/core/resource"
+import (
+	"slices"
+
+	"github.com/allot-scheduler/allot/core/resource"
+)
+
+// firstReserve is how many events a ring makes room for at its first.
+const firstReserve = 1 << 17
 
 // Ring holds the latest events of a partition, numbered from 0. It outlives
 // sessions, and belongs to the goroutine that runs the partition's engine.
@@ -26,6 +33,8 @@ func (r *Ring) Record(e Event) {
 	case r.capacity == 0:
 		return
 	case len(r.events) < r.capacity:
+		// All at once: untouched pages cost nothing, and growing by steps would copy in mid-burst.
+		r.events = slices.Grow(r.events, min(r.capacity, firstReserve)-min(len(r.events), firstReserve))
 		r.events = append(r.events, e)
 	default:
 		r.events[r.oldest] = e

@@ -11,6 +11,14 @@ import (
 	"github.com/allot-scheduler/allot/core/resource"
 )
 
+type ban struct {
+	remainder uint
+	memory    Memory
+}
+
+func (b *ban) Passes(n *Node) bool { return n.ID%2 != b.remainder }
+func (b *ban) Memory() *Memory     { return &b.memory }
+
 // There are more probes than marks, and the nodes are fragmented, so that marks are
 // earned, used and taken back.
 func TestFirstAgreesWithAScanOfEveryNode(t *testing.T) {
@@ -37,14 +45,20 @@ func TestFirstAgreesWithAScanOfEveryNode(t *testing.T) {
 			probes[i] = &Probe{Size: resource.Amount{r.Int64N(8), r.Int64N(8), r.Int64N(5) / 4}, Among: sets[r.IntN(len(sets))]}
 		}
 
+		bans := make([]ban, 3)
+
 		for step := range 30000 {
 			if r.IntN(3) == 0 {
 				shuffle(nodes[r.IntN(len(nodes))])
 			}
-			p, also, banned := probes[r.IntN(len(probes))], sets[1+r.IntN(4):][:r.IntN(2)], uint(r.IntN(5))
-			accept := func(n *Node) bool { return n.ID%5 != banned }
+			p, also, banned := probes[r.IntN(len(probes))], sets[1+r.IntN(3):][:r.IntN(3)], &bans[r.IntN(len(bans))]
+			if r.IntN(500) == 0 {
+				banned.remainder = uint(r.IntN(2))
+				x.Forget(&banned.memory)
+			}
 			fit := slices.DeleteFunc(slices.Clone(nodes), func(n *Node) bool {
-				return !x.Has(n) || !p.Among.Has(n) || !p.Size.FitsIn(n.Free) || !accept(n) || len(also) > 0 && !also[0].Has(n)
+				return !x.Has(n) || !p.Among.Has(n) || !p.Size.FitsIn(n.Free) || !banned.Passes(n) ||
+					len(also) > 0 && !slices.ContainsFunc(also, func(s *Set) bool { return s.Has(n) })
 			})
 			var want *Node
 			if len(fit) > 0 {
@@ -52,7 +66,7 @@ func TestFirstAgreesWithAScanOfEveryNode(t *testing.T) {
 					return cmp.Or(cmp.Compare(x.score(a), x.score(b)), cmp.Compare(a.Name, b.Name))
 				})
 			}
-			got := x.First(p, also, accept)
+			got := x.First(p, Filter{Unions: slices.Repeat([][]*Set{also}, min(1, len(also))), Tests: []Test{banned}})
 			if got != want {
 				t.Fatalf("%s, step %d: found %v, want %v", sort, step, got, want)
 			}

@@ -30,7 +30,7 @@ type Node struct {
 type Set struct {
 	members bitset.BitSet
 	size    int
-	memory
+	memory  Memory
 }
 
 // Has reports whether n is in s. A nil Set has every node.
@@ -57,7 +57,7 @@ func (s *Set) IDs(yield func(uint) bool) { s.members.EachSet()(yield) }
 
 // Probe is a search that is made again and again: for Size, among the nodes of a Set.
 type Probe struct {
-	Size  resource.Amount
-	Among *Set
-	memory
+	Size   resource.Amount
+	Among  *Set
+	memory Memory
 }

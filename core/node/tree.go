@@ -15,6 +15,8 @@ type branch struct {
 	// barren marks the searches that this node is known to fail, and allBarren
 	// those that the whole subtree is.
 	barren, allBarren marks
+	// storage keeps short vectors beside the links, which spares a cache miss at each level.
+	storage [2][resource.Common + 1]int64
 }
 
 func (n *Node) before(m *Node) bool {
