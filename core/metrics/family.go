@@ -55,6 +55,7 @@ var (
 	rejections       = counter("allot_session_rejections_total", "Updates that were bad and were skipped.", "partition")
 	droppedNotices   = counter("allot_notices_dropped_total", "Notices dropped because the shim read too slowly.", "partition")
 	reloads          = counter("allot_configuration_reloads_total", "Configurations applied and refused.", "partition", "result")
+	readTime         = counter("allot_query_engine_seconds_total", "Time that queries and scrapes have had the engine.", "partition")
 	healthChecks     = gauge("allot_health_check_failing", "How many health checks of a name fail.", "check", "partition")
 
 	waitingPods  = gauge("allot_waiting_pods", "Pods that wait, by reason. The queue is empty if none accepts them.", "partition", "queue", "reason")

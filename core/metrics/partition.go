@@ -28,6 +28,7 @@ func (s *scrape) addSession(partition string, state server.Status, checks []*all
 	s.add(droppedNotices, float64(counters.DroppedNotices), partition)
 	s.add(reloads, float64(counters.Reloads), partition, "applied")
 	s.add(reloads, float64(counters.RefusedReloads), partition, "refused")
+	s.add(readTime, counters.ReadTime.Seconds(), partition)
 	for _, check := range checks {
 		s.add(healthChecks, oneIf(!check.GetSucceeded()), check.GetName(), partition)
 	}

@@ -188,7 +188,7 @@ func (l *loop) attendOthers() {
 	for l.readers.delay() == 0 {
 		select {
 		case read := <-l.partition.reads:
-			l.readers.charge(func() { read(l) })
+			l.status.Counters.ReadTime += l.readers.charge(func() { read(l) })
 		default:
 			return
 		}
@@ -207,7 +207,7 @@ func (l *loop) sleep(ctx context.Context) {
 	case call := <-l.partition.calls:
 		call(l)
 	case read := <-reads:
-		l.readers.charge(func() { read(l) })
+		l.status.Counters.ReadTime += l.readers.charge(func() { read(l) })
 	case <-readersDue:
 	case <-l.partition.woken:
 	case <-ctx.Done():

@@ -50,6 +50,8 @@ type Counters struct {
 	Sessions, Updates, Rejections, Placements, DroppedNotices uint64
 	// Reloads counts the configurations that were put in force, the first included.
 	Reloads, RefusedReloads uint64
+	// ReadTime is how long readers have had the partition's goroutine.
+	ReadTime time.Duration
 }
 
 // Partition is how other goroutines reach the one that runs a partition's engine.

@@ -32,13 +32,15 @@ func (r *readerShare) delay() time.Duration {
 	return max(0, min(-r.balance*readerParts, idleAfter-now.Sub(r.lastWork)))
 }
 
-// charge runs read at the readers' expense.
-func (r *readerShare) charge(read func()) {
+// charge runs read at the readers' expense, and returns how long it took.
+func (r *readerShare) charge(read func()) time.Duration {
 	began := time.Now()
 	read()
-	if took := time.Since(began); began.Sub(r.lastWork) < idleAfter {
+	took := time.Since(began)
+	if began.Sub(r.lastWork) < idleAfter {
 		r.balance = max(r.balance-took, -readerDebt)
 		// Work that waited for the read has not had its chance to show up.
 		r.lastWork = r.lastWork.Add(took)
 	}
+	return took
 }
