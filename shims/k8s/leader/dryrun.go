@@ -27,7 +27,7 @@ func (l *Leader) dryRunHandler() session.Handler {
 			}
 		},
 		Rejection:    func(rejection *allotv1.Rejection) { l.rejected(rejection) },
-		Connected:    func(string) { l.Metrics.Sessions.Inc() },
+		Connected:    func(string) { l.connected() },
 		Ready:        func() { l.setReady(true) },
 		Disconnected: func(error) { l.setReady(false) },
 	}

@@ -29,7 +29,7 @@ func (l *Leader) handler() session.Handler {
 			}
 		},
 		Connected: func(string) {
-			l.Metrics.Sessions.Inc()
+			l.connected()
 			l.placeholders.reset()
 			l.holds.reset()
 		},
@@ -44,6 +44,11 @@ func (l *Leader) handler() session.Handler {
 			l.evictions.reset()
 		},
 	}
+}
+
+func (l *Leader) connected() {
+	l.Metrics.Sessions.Inc()
+	l.mirror.DropEmptyApplications()
 }
 
 func (l *Leader) setReady(ready bool) {

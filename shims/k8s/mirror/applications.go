@@ -107,8 +107,24 @@ func (m *Mirror) leave(p *pod) {
 			m.declareApplication(app)
 		}
 	case m.post == nil || app.rejection != "": // No core will say when it has ended.
-		delete(m.applications, app.id)
-		m.client.RemoveApplication(app.id)
+		m.removeApplication(app)
+	}
+}
+
+func (m *Mirror) removeApplication(app *application) {
+	delete(m.applications, app.id)
+	m.client.RemoveApplication(app.id)
+}
+
+// DropEmptyApplications is for the start of a session. To a new core, an application
+// whose pods have all ended would look like one whose pods have yet to come.
+func (m *Mirror) DropEmptyApplications() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, app := range m.applications {
+		if app.members.Len() == 0 {
+			m.removeApplication(app)
+		}
 	}
 }
 
