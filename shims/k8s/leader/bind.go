@@ -20,8 +20,8 @@ import (
 
 const (
 	firstBindRetry = 50 * time.Millisecond
-	// maxBindRetry is how soon binds resume after an outage.
-	maxBindRetry = time.Second
+	// outageRetry is how soon binds resume after an outage.
+	outageRetry = time.Second
 	// ownTrouble is the number of failures, with the API server otherwise well, after which
 	// the trouble is taken to be the pod's own, such as a webhook on its namespace.
 	ownTrouble = 3
@@ -43,17 +43,17 @@ type attempts struct {
 // With a trouble of its own it carries on in a goroutine of workers, and holds up no other pod.
 func (b *binder) bind(requests, term context.Context, next *binding, workers *sync.WaitGroup) {
 	a := &attempts{binding: next}
-	for !b.attempt(requests, a) {
-		if a.troubles >= ownTrouble {
-			workers.Go(func() {
-				for sleep(term, maxRetry) && !b.attempt(requests, a) { //nolint:revive // The condition does the work.
-				}
-			})
-			return
-		}
-		if !sleep(term, wait.Jitter(a.pause, 0.2)) {
-			return
-		}
+	retry := func() (settled bool) { return !sleep(term, wait.Jitter(a.pause, 0.2)) || b.attempt(requests, a) }
+	settled := b.attempt(requests, a)
+	for !settled && a.troubles < ownTrouble {
+		settled = retry()
+	}
+	if !settled {
+		workers.Go(func() {
+			for !settled {
+				settled = retry()
+			}
+		})
 	}
 }
 
@@ -82,7 +82,11 @@ func (b *binder) attempt(ctx context.Context, a *attempts) bool {
 	}
 	b.Metrics.Binds.Retried.Inc()
 	b.log.Warn("A bind failed; trying again on the same node", append(about(a.pod, a.application), zap.String("node", a.Node), zap.Error(err))...)
-	a.pause = min(max(2*a.pause, firstBindRetry), maxBindRetry)
+	longest := outageRetry
+	if a.troubles >= ownTrouble {
+		longest = maxRetry
+	}
+	a.pause = min(max(2*a.pause, firstBindRetry), longest)
 	if seconds, asked := apierrors.SuggestsClientDelay(err); asked {
 		a.pause = max(a.pause, min(time.Duration(seconds)*time.Second, maxRetry))
 	}
