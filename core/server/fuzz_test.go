@@ -40,13 +40,19 @@ func newSubject(t *testing.T) subject {
 	}
 	core := start(t, server.Options{Clock: clock})
 	s := greet(t, core.Addr, hello)
-	s.send(node("a", 4), shape(1, 1), app("a"), &pb.Credit{Placements: 50})
+	rival, gang := app("b"), app("c")
+	rival.Queue, gang.Gang = "root.b", &pb.Gang{TaskGroups: []*pb.TaskGroup{{Name: "a", MinMembers: 2, ShapeId: 1}}}
+	s.send(node("a", 4), node("b", 2), shape(1, 1), app("a"), rival, gang, &pb.Credit{Placements: 500})
 	return subject{s, core, clock}
 }
 
-// step lets time pass once the core has applied what was sent, and checks the engine.
-func (s subject) step(pause time.Duration) {
-	s.configure(&pb.Configuration{QueuesYaml: badQueues})
+// step sends a batch, lets time pass once the core has applied it, and checks the engine.
+func (s subject) step(batch []protoreflect.ProtoMessage, pause time.Duration) {
+	// Synced would do as a marker too, but the snapshot must be able to go on.
+	s.send(append(batch, &pb.Hello{ShimId: "marker"})...)
+	for next(s.shim, (*pb.Decision).GetRejection).Id != "marker" {
+		continue
+	}
 	s.clock.Advance(pause)
 	if partition(s.tb, s.core, "default").Status().Synced {
 		explain(s.tb, s.core, "a")
@@ -94,11 +100,15 @@ func FuzzSession(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		s, d := newSubject(t), dice(data)
-		for len(d) > 0 {
-			for range 1 + d.roll(8) {
-				s.send(d.update())
+		for synced := d.roll(16); len(d) > 0; synced-- {
+			if synced == 0 {
+				s.send(&pb.Synced{})
 			}
-			s.step(pick(&d, 0, time.Second, 31*time.Second, 16*time.Minute))
+			var batch []protoreflect.ProtoMessage
+			for range 1 + d.roll(8) {
+				batch = append(batch, d.update())
+			}
+			s.step(batch, pick(&d, 0, time.Second, 31*time.Second, 16*time.Minute))
 		}
 		s.settle()
 		explain(t, s.core, "a")
@@ -136,7 +146,7 @@ func (d *dice) fill(m protoreflect.Message) {
 	for i, fields := 0, m.Descriptor().Fields(); i < fields.Len(); i++ {
 		field := fields.Get(i)
 		switch {
-		case i > 2 && d.roll(4) != 1 || i == 2 && field.Message() != nil && d.roll(2) == 0:
+		case i > 2 && d.roll(6) != 1 || i == 2 && field.Message() != nil && d.roll(2) == 0:
 		case field.IsMap():
 			key := pick(d, "vcore", "vcore", "a")
 			m.Mutable(field).Map().Set(protoreflect.ValueOfString(key).MapKey(), d.scalar(field.MapValue()))
