@@ -80,9 +80,7 @@ func (e *Engine) renew(g *gang, deadline Time) {
 	g.dormant = !g.hasAsks()
 	e.watchTimeout(g)
 	e.disturb(g)
-	if g.app.memo != nil {
-		e.remember(g.app)
-	}
+	e.remember(g.app)
 }
 
 // startClock starts the timeout of g, unless it runs.
@@ -173,6 +171,8 @@ func (e *Engine) recoverGang(g *gang) {
 		e.renew(g, g.Deadline)
 	case g.Phase != GangWaiting:
 		e.renew(g, 0)
+	default:
+		g.dormant = g.Attempt > 0 && placed == 0 && !g.hasAsks()
 	}
 }
 
