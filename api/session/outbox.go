@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/allot-scheduler/allot/api/allotv1"
+	"google.golang.org/grpc"
 )
 
 const (
@@ -175,7 +175,7 @@ func (c *Client) nextBatch(l *link, heartbeat bool) []byte {
 }
 
 // transmit sends batches as they come, and a heartbeat when none has for a while.
-func (c *Client) transmit(ctx context.Context, l *link, stream allotv1.SchedulerService_SessionClient, heartbeat time.Duration) {
+func (c *Client) transmit(ctx context.Context, l *link, stream grpc.ClientStream, heartbeat time.Duration) {
 	quiet := time.NewTimer(heartbeat)
 	defer quiet.Stop()
 	for overdue := false; ; {
@@ -190,7 +190,7 @@ func (c *Client) transmit(ctx context.Context, l *link, stream allotv1.Scheduler
 			}
 			continue
 		}
-		if stream.Send(asRequest(batch)) != nil {
+		if stream.SendMsg(batch) != nil {
 			return // Recv reports the cause.
 		}
 		overdue = false

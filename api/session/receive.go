@@ -1,9 +1,7 @@
 package session
 
 import (
-	"google.golang.org/grpc"
 	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 )
@@ -18,13 +16,6 @@ var (
 	placementPod      = fieldOf(&allotv1.Placement{}, "pod_key")
 	placementNode     = fieldOf(&allotv1.Placement{}, "node")
 )
-
-// receiveEncoded returns the next SessionResponse as it was sent.
-func receiveEncoded(stream grpc.ClientStream) ([]byte, error) {
-	var response emptypb.Empty
-	err := stream.RecvMsg(&response)
-	return response.ProtoReflect().GetUnknown(), err
-}
 
 // nextDecision splits the first field off a response. For one that is no decision, it returns an empty one.
 func nextDecision(response []byte) (decision, rest []byte, err error) {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 )
@@ -96,7 +99,7 @@ type session struct {
 	*Client
 	core   string
 	opened time.Time
-	stream allotv1.SchedulerService_SessionClient
+	stream grpc.ClientStream
 	// watchdog ends the session. It runs only while the client waits for the core, so a slow handler does not set it off.
 	watchdog *time.Timer
 }
@@ -116,7 +119,7 @@ func (s *session) run(ctx context.Context, hello []byte) error {
 	s.watchdog = time.AfterFunc(s.patience(welcomeLimit), func() { end(errSilent) })
 	defer s.watchdog.Stop()
 
-	if s.stream, err = allotv1.NewSchedulerServiceClient(conn).Session(ctx); err != nil {
+	if s.stream, err = allotv1.NewSchedulerServiceClient(conn).Session(ctx, grpc.ForceCodecV2(verbatim{})); err != nil {
 		return causeOf(ctx, err)
 	}
 	configuration, decisions, err := s.greet(hello)
@@ -144,10 +147,12 @@ func (s *session) greet(hello []byte) (configuration []byte, decisions []*allotv
 	if configuration != nil {
 		more = appendText(nil, helloConfiguration, configuration)
 	}
-	_ = s.stream.Send(asRequest(appendUpdate(nil, updateHello, hello, more))) // Recv reports the cause of a failure.
-	response, err := s.stream.Recv()
+	_ = s.stream.SendMsg(appendUpdate(nil, updateHello, hello, more)) // Recv reports the cause of a failure.
+	var encoded []byte
+	err = s.stream.RecvMsg(&encoded)
 	s.watchdog.Stop()
-	if err != nil {
+	response := &allotv1.SessionResponse{}
+	if err := cmp.Or(err, proto.Unmarshal(encoded, response)); err != nil {
 		return nil, nil, err
 	}
 	if len(response.Decisions) == 0 || response.Decisions[0].GetWelcome().GetSilenceLimitMillis() == 0 {
@@ -184,7 +189,7 @@ func (s *session) receive(first []*allotv1.Decision, patience time.Duration) (er
 	for err == nil {
 		var response []byte
 		s.watchdog.Reset(patience)
-		response, err = receiveEncoded(s.stream)
+		err = s.stream.RecvMsg(&response)
 		s.watchdog.Stop()
 		if err == nil {
 			s.Batch(func() { err = s.handleAll(response) })

@@ -3,6 +3,7 @@ package session
 import (
 	"fmt"
 
+	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -103,9 +104,16 @@ func appendNumber(b []byte, field protowire.Number, number uint64) []byte {
 	return protowire.AppendVarint(protowire.AppendTag(b, field, protowire.VarintType), number)
 }
 
-// asRequest wraps an encoded SessionRequest so that gRPC sends it as it is.
-func asRequest(encoded []byte) *allotv1.SessionRequest {
-	request := &allotv1.SessionRequest{}
-	request.ProtoReflect().SetUnknown(encoded)
-	return request
+// verbatim is a gRPC codec for messages that are encoded already: a []byte out, and a *[]byte in.
+type verbatim struct{}
+
+func (verbatim) Name() string { return "proto" }
+
+func (verbatim) Marshal(message any) (mem.BufferSlice, error) {
+	return mem.BufferSlice{mem.SliceBuffer(message.([]byte))}, nil
+}
+
+func (verbatim) Unmarshal(data mem.BufferSlice, into any) error {
+	*into.(*[]byte) = data.Materialize()
+	return nil
 }

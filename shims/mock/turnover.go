@@ -22,11 +22,13 @@ type turnover struct {
 // release begins a round.
 func (s *Simulation) release() {
 	t := &s.turnover
-	t.released, t.missing = time.Now(), min(s.workload.Turnover.Pods, len(t.running))
+	t.missing = min(s.workload.Turnover.Pods, len(t.running))
+	now := time.Now()
 	for _, p := range t.running[:t.missing] {
-		s.finish(p, t.released)
+		s.finish(p, now)
 	}
-	t.running = t.running[t.missing:]
+	// The releases are sent as one batch, when this returns.
+	t.running, t.released = t.running[t.missing:], time.Now()
 }
 
 func (s *Simulation) refilled(p *pod, now time.Time) {
