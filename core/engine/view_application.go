@@ -105,24 +105,20 @@ func (e *Engine) ViewPod(key string) (PodView, bool) {
 	return PodView{}, false
 }
 
-// FindPods yields, in batches that are mostly empty, the pods with a name, in any namespace.
+// FindPods yields, for each application, its pods that have a name.
 func (e *Engine) FindPods(name string) iter.Seq[[]PodView] {
-	const batch = 64
 	return func(yield func([]PodView) bool) {
-		var found []PodView
-		seen := 0
-		for _, p := range e.pods {
-			if p.name == name {
-				found = append(found, p.view())
-			}
-			if seen++; seen%batch == 0 {
-				if !yield(found) {
-					return
+		for _, app := range e.apps {
+			var found []PodView
+			for _, p := range app.pods {
+				if p.name == name {
+					found = append(found, p.view())
 				}
-				found = nil
+			}
+			if !yield(found) {
+				return
 			}
 		}
-		yield(found)
 	}
 }
 

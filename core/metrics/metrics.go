@@ -67,8 +67,16 @@ func (t *timing) observe(took time.Duration, n int) {
 	t.seconds += took.Seconds()
 }
 
-// Gather returns the metrics of the process and of some partitions, whose health checks are what checks returns.
-func (m *Metrics) Gather(ctx context.Context, partitions []*server.Partition, checks func(*server.Partition) []*allotv1.HealthCheck) ([]*dto.MetricFamily, error) {
+// Partition is a partition with what the query service knows of it.
+type Partition struct {
+	*server.Partition
+	Checks []*allotv1.HealthCheck
+	// Abandoned says that its shim went some time ago. Another core may be reporting the same queues.
+	Abandoned bool
+}
+
+// Gather returns the metrics of the process and of some partitions.
+func (m *Metrics) Gather(ctx context.Context, partitions []Partition) ([]*dto.MetricFamily, error) {
 	s := newScrape()
 	s.add(buildInfo, 1, version.String())
 	m.mu.Lock()
@@ -76,9 +84,12 @@ func (m *Metrics) Gather(ctx context.Context, partitions []*server.Partition, ch
 	s.addHistogram(placementTime, timingBounds[:], m.placements.counts[:], m.placements.seconds)
 	m.mu.Unlock()
 	for _, p := range partitions {
-		s.addSession(p.Name(), p.Status(), checks(p))
+		s.addSession(p.Name(), p.Status(), p.Checks)
+		if p.Abandoned {
+			continue
+		}
 		// The state of a partition that is taking in a snapshot is not known, which is not the same as zero.
-		if err := s.addEngine(ctx, p); err != nil && !errors.Is(err, server.ErrNotSynced) {
+		if err := s.addEngine(ctx, p.Partition); err != nil && !errors.Is(err, server.ErrNotSynced) {
 			return nil, err
 		}
 	}

@@ -119,3 +119,14 @@ func TestPreemptionAndSessionsAreCounted(t *testing.T) {
 		allot_sessions_total{partition="default"} 2
 		no yunikorn_queue_resource`)
 }
+
+func TestACoreThatItsShimHasLeftStopsReportingQueues(t *testing.T) {
+	c := qt.Start(t, server.Options{})
+	c.Connect(t, "", qt.Node("n", 1)).Close()
+	expect(t, c, `yunikorn_scheduler_node{state="active"} 1`)
+	c.Clock.Advance(time.Minute)
+	expect(t, c, `
+		allot_session_connected{partition="default"} 0
+		no yunikorn_scheduler_node
+		no yunikorn_queue`)
+}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 	"github.com/allot-scheduler/allot/core/engine"
+	"github.com/allot-scheduler/allot/core/metrics"
 	"github.com/allot-scheduler/allot/core/resource"
 	"github.com/allot-scheduler/allot/core/server"
 	"github.com/allot-scheduler/allot/internal/logging"
@@ -59,7 +60,16 @@ func (s *Service) checks(p *server.Partition) []*allotv1.HealthCheck {
 	}
 	return append(checks,
 		check(p.Name(), "Configuration", "The latest configuration is in force", refusals),
-		s.checkSession(p.Name(), state, cmp.Or(s.timelines.get(p).served, state.Since, s.core.Started())))
+		s.checkSession(p.Name(), state, s.lastServed(p)))
+}
+
+// lastServed returns about when p last had a live session, or else when the wait for one began.
+func (s *Service) lastServed(p *server.Partition) time.Time {
+	return cmp.Or(s.timelines.get(p).served, p.Status().Since, s.core.Started())
+}
+
+func (s *Service) isOverdue(served time.Time) bool {
+	return s.core.Clock().Now().Sub(served) >= sessionGrace
 }
 
 func (s *Service) checkSession(partition string, state server.Status, served time.Time) *allotv1.HealthCheck {
@@ -75,7 +85,7 @@ func (s *Service) checkSession(partition string, state server.Status, served tim
 	default:
 		c.Diagnosis = fmt.Sprintf("%s: shim %s has gone", partition, state.Shim)
 	}
-	c.Succeeded = s.core.Clock().Now().Sub(served) < sessionGrace
+	c.Succeeded = !s.isOverdue(served)
 	return c
 }
 
@@ -191,7 +201,12 @@ func (n names) negatives(subject string, a resource.Amount) (findings []string) 
 
 // GetMetrics implements the query service.
 func (s *Service) GetMetrics(ctx context.Context, request *allotv1.GetMetricsRequest) (*allotv1.GetMetricsResponse, error) {
-	families, err := s.metrics.Gather(ctx, among(s.core.Partitions(), request.GetPartitions()), s.checks)
+	var partitions []metrics.Partition
+	for _, p := range among(s.core.Partitions(), request.GetPartitions()) {
+		abandoned := !p.Status().Connected && s.isOverdue(s.lastServed(p))
+		partitions = append(partitions, metrics.Partition{Partition: p, Checks: s.checks(p), Abandoned: abandoned})
+	}
+	families, err := s.metrics.Gather(ctx, partitions)
 	if err != nil {
 		return nil, status.FromContextError(err).Err()
 	}
