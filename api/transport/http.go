@@ -101,6 +101,8 @@ func (s *HTTPServer) Serve(ctx context.Context, handler http.Handler) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = server.Close()
 	}
-	<-failed
+	if served := <-failed; !errors.Is(served, http.ErrServerClosed) {
+		return served
+	}
 	return err
 }

@@ -31,16 +31,12 @@ func (s *session) propose(message *allotv1.Configuration) *proposal {
 	if s.partition.server.file.Load() != nil {
 		return p
 	}
-	parsed, err := config.Parse([]byte(message.GetQueuesYaml()))
+	parsed, err := s.parseQueues(message.GetQueuesYaml())
 	if err != nil {
 		p.refusal = err.Error()
 		return p
 	}
 	name := s.partition.name
-	if isBlank(config.UTF8([]byte(message.GetQueuesYaml()))) {
-		// The built-in default suits a partition of any name.
-		parsed.Partitions[0].Name, parsed.Document.Partitions[0].Name = name, name
-	}
 	for _, warning := range parsed.Warnings {
 		p.warnings = append(p.warnings, warning.String())
 	}
@@ -49,6 +45,19 @@ func (s *session) propose(message *allotv1.Configuration) *proposal {
 	}
 	p.config = parsed
 	return p
+}
+
+func (s *session) parseQueues(text string) (*config.Config, error) {
+	// A reconnect or a change of settings brings the same text, and input waits while it is parsed.
+	if current := s.partition.Status().Config; current != nil && current.Text == text {
+		return current, nil
+	}
+	parsed, err := config.Parse([]byte(text))
+	if err == nil && isBlank(config.UTF8([]byte(text))) {
+		// The built-in default suits a partition of any name.
+		parsed.Partitions[0].Name, parsed.Document.Partitions[0].Name = s.partition.name, s.partition.name
+	}
+	return parsed, err
 }
 
 // consider puts a proposal in force unless it is bad, and returns the shim's answer.

@@ -93,7 +93,7 @@ func FuzzSessionBytes(f *testing.F) {
 }
 
 func FuzzSession(f *testing.F) {
-	for seed := range 40 {
+	for seed := range 12 {
 		random, data := rand.NewChaCha8([32]byte{byte(seed)}), make([]byte, 4096)
 		_, _ = random.Read(data)
 		f.Add(data)

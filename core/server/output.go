@@ -19,6 +19,8 @@ type output struct {
 
 	decisions       []decision
 	weight, notices int
+	// ganged are the placements that are inside other decisions.
+	ganged []engine.Placement
 }
 
 var _ engine.Output = (*output)(nil)
@@ -48,15 +50,15 @@ func (o *output) flush(idleAfter uint64) {
 		o.logPlacements()
 	}
 	o.decisions = o.session.outbox.put(o.decisions, o.weight, o.notices, idleAfter)
-	o.weight, o.notices = 0, 0
+	o.weight, o.notices, o.ganged = 0, 0, nil
 }
 
 // logPlacements asks the engine whose each pod is, which only the debug level is worth.
 func (o *output) logPlacements() {
-	for _, d := range o.decisions {
-		if pod, found := o.loop.engine.Explain(d.placement.Pod); found {
+	for _, p := range append(o.ganged, each(o.decisions, func(d decision) engine.Placement { return d.placement })...) {
+		if pod, found := o.loop.engine.Explain(p.Pod); found {
 			o.loop.placements.Debug("Placed a pod", zap.String("pod", pod.Pod), zap.String("name", pod.PodName),
-				zap.String("application", pod.Application), zap.String("queue", pod.Queue), zap.String("node", d.placement.Node))
+				zap.String("application", pod.Application), zap.String("queue", pod.Queue), zap.String("node", p.Node))
 		}
 	}
 }
@@ -77,9 +79,8 @@ func (o *output) Place(placement engine.Placement) {
 
 func (o *output) StartGang(gang engine.GangStart) {
 	o.loop.status.Counters.Placements += uint64(len(gang.Placements))
-	s := o.session
+	o.ganged = append(o.ganged, gang.Placements...)
 	o.add(decision{weight: int32(1 + len(gang.Placements)), build: func() *allotv1.Decision {
-		s.log.Debug("Started a gang", zap.String("application", gang.Application), zap.Int("pods", len(gang.Placements)))
 		return &allotv1.Decision{Kind: &allotv1.Decision_GangPlacement{GangPlacement: &allotv1.GangPlacement{
 			ApplicationId:  gang.Application,
 			MissingMembers: memberCounts(gang.Missing),

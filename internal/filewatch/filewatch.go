@@ -84,7 +84,7 @@ func (f *File) Follow(ctx context.Context, changed func([]byte, error)) error {
 		}
 		select {
 		case <-watcher.Events:
-		case <-watcher.Errors: // Events were lost, and the next read makes up for them.
+		case <-watcher.Errors: //nolint:errcheck // Events were lost, and the next read makes up for them.
 		case <-poll.C:
 		case <-ctx.Done():
 			return nil
