@@ -1,4 +1,8 @@
 # What KWOK does in place of kubelets. Each step is one write, and nodes send no heartbeats.
+apiVersion: config.kwok.x-k8s.io/v1alpha1
+kind: KwokConfiguration
+options: {podPlayStageParallelism: 64}
+---
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
 metadata: {name: node-becomes-ready}

@@ -118,6 +118,8 @@ func (w *world) volume(class string) *corev1.PersistentVolume {
 		StorageClassName: class, Capacity: w.size(),
 		AccessModes: append(oneOf(w, nil, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}), corev1.ReadWriteOnce),
 	}}
+	// No two are of one size, since kube-scheduler chooses among equals by chance.
+	volume.Spec.Capacity[corev1.ResourceStorage] = *resource.NewQuantity(volume.Spec.Capacity.Storage().Value()+int64(len(w.volumes)), resource.BinarySI)
 	volume.Labels = objects.Labels("speed=" + oneOf(w, "fast", "slow"))
 	volume.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: plainDriver, VolumeHandle: volume.Name}
 	w.volumes = append(w.volumes, volume)

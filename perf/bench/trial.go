@@ -1,0 +1,186 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/allot-scheduler/allot/internal/controlplane/objects"
+)
+
+const trialLabel = "allot-perf-trial"
+
+// Trial is one scheduler's pods for one case. It times them by a watch, on our own
+// clock, because the times in a pod are whole seconds.
+type Trial struct {
+	bench     *Bench
+	id        string
+	scheduler string
+	stop      func()
+
+	mu      sync.Mutex
+	start   time.Time
+	pods    []*Pod
+	byName  map[string]*Pod
+	reached [stages]int
+}
+
+// Begin starts to watch, and checks that the cluster admits each kind of pod. End must follow.
+func (b *Bench) Begin(ctx context.Context, title, scheduler string, kinds []*Kind) (*Trial, error) {
+	b.trials++
+	t := &Trial{bench: b, id: strconv.Itoa(b.trials), scheduler: scheduler, byName: map[string]*Pod{}}
+	for _, kind := range kinds {
+		if err := b.admits(ctx, t.build("trial", kind)); err != nil {
+			return nil, err
+		}
+	}
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ObjectType: &corev1.Pod{},
+		ListerWatcher: cache.NewFilteredListWatchFromClient(b.client.CoreV1().RESTClient(), "pods", b.Namespace(),
+			func(options *metav1.ListOptions) { options.LabelSelector = trialLabel + "=" + t.id }),
+		Transform: func(object any) (any, error) {
+			pod := object.(*corev1.Pod)
+			t.see(pod) // Here, because the transform is the first to get an event.
+			return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, ResourceVersion: pod.ResourceVersion}}, nil
+		},
+		Handler: cache.ResourceEventHandlerFuncs{DeleteFunc: t.seeGone},
+	})
+	watching, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { informer.RunWithContext(watching) })
+	running.Go(func() { t.showProgress(watching, title) })
+	t.stop = func() { cancel(); running.Wait() }
+	if err := t.until(ctx, informer.HasSynced); err != nil {
+		t.stop()
+		return nil, fmt.Errorf("cannot watch pods: %w", err)
+	}
+	return t, nil
+}
+
+func (t *Trial) see(object *corev1.Pod) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if pod := t.byName[object.Name]; pod != nil {
+		pod.Node, pod.Trouble = cmp.Or(pod.Node, object.Spec.NodeName), troubleOf(object)
+		pod.failed = object.Status.Phase == corev1.PodFailed
+		t.reach(pod, Created, stageOf(object))
+	}
+}
+
+func (t *Trial) seeGone(object any) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if name, err := cache.DeletionHandlingObjectToName(object); err == nil && t.byName[name.Name] != nil {
+		t.reach(t.byName[name.Name], Gone, Gone)
+	}
+}
+
+func (t *Trial) reach(pod *Pod, first, last Stage) {
+	now := max(time.Since(t.start), 1)
+	for stage := first; stage <= last; stage++ {
+		if !pod.Reached(stage) {
+			pod.At[stage] = now
+			t.reached[stage]++
+		}
+	}
+}
+
+// Create makes one pod for each entry. The trial's clock starts with the first call.
+func (t *Trial) Create(ctx context.Context, kinds []*Kind) error {
+	t.mu.Lock()
+	if t.start.IsZero() {
+		t.start = time.Now()
+	}
+	first := len(t.pods)
+	for _, kind := range kinds {
+		pod := &Pod{Name: fmt.Sprintf("trial%s-%d", t.id, len(t.pods)), Kind: kind}
+		t.pods, t.byName[pod.Name] = append(t.pods, pod), pod
+	}
+	fresh := t.pods[first:]
+	t.mu.Unlock()
+	return objects.Each(ctx, fresh, func(ctx context.Context, pod *Pod) error {
+		_, err := t.bench.client.CoreV1().Pods(t.bench.Namespace()).Create(ctx, t.build(pod.Name, pod.Kind), metav1.CreateOptions{})
+		return err
+	})
+}
+
+// Delete deletes some of the trial's pods.
+func (t *Trial) Delete(ctx context.Context, pods []Pod) error {
+	return objects.Each(ctx, pods, func(ctx context.Context, pod Pod) error {
+		return persist(ctx, func() error {
+			return t.bench.client.CoreV1().Pods(t.bench.Namespace()).Delete(ctx, pod.Name, metav1.DeleteOptions{})
+		})
+	})
+}
+
+// Elapsed is the time since the trial's start.
+func (t *Trial) Elapsed() time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return time.Since(t.start)
+}
+
+// Pods copies what is known of the pods, in the order of their creation.
+func (t *Trial) Pods() []Pod {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	pods := make([]Pod, len(t.pods))
+	for i, pod := range t.pods {
+		pods[i] = *pod
+	}
+	return pods
+}
+
+// Await waits for every pod to reach a stage. It fails at the time limit, or once all
+// that have not are failed or gone.
+func (t *Trial) Await(ctx context.Context, stage Stage) error {
+	var settled int // The pods before this index need no further look.
+	err := t.until(ctx, func() bool {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		for settled < len(t.pods) && (t.pods[settled].Reached(stage) || t.pods[settled].Reached(Gone) || t.pods[settled].failed) {
+			settled++
+		}
+		return settled == len(t.pods)
+	})
+	late := slices.DeleteFunc(t.Pods(), func(pod Pod) bool { return pod.Reached(stage) })
+	if len(late) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%d pods did not reach %v: %w; %s: %s", len(late), stage, cmp.Or(err, errors.New("they failed or were deleted")),
+		late[0].Name, cmp.Or(late[0].Trouble, "no reason is given, so check that the scheduler "+t.scheduler+" is running"))
+}
+
+func (t *Trial) until(ctx context.Context, done func() bool) error {
+	limit := t.bench.common.MaxWaitSeconds
+	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, time.Duration(limit)*time.Second, true,
+		func(context.Context) (bool, error) { return done(), nil })
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("gave up after %d s (maxwaitseconds)", limit)
+	}
+	return err
+}
+
+// End deletes the pods and waits until they are gone, so that the next trial finds the
+// cluster as this one did. After an interrupt it leaves them to the namespace's deletion.
+func (t *Trial) End(ctx context.Context) error {
+	defer t.stop()
+	if err := t.Delete(ctx, slices.DeleteFunc(t.Pods(), func(pod Pod) bool { return pod.Reached(Gone) })); err != nil {
+		return err
+	}
+	return t.until(ctx, func() bool {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		return t.reached[Gone] >= t.reached[Created]
+	})
+}
