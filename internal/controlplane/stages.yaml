@@ -1,7 +1,13 @@
 # What KWOK does in place of kubelets. Each step is one write, and nodes send no heartbeats.
 apiVersion: config.kwok.x-k8s.io/v1alpha1
 kind: KwokConfiguration
-options: {podPlayStageParallelism: 64}
+options:
+  podPlayStageParallelism: 64
+  # With this document, KWOK no longer fills in its defaults.
+  nodePlayStageParallelism: 4
+  nodeLeaseParallelism: 4
+  podsOnNodeSyncParallelism: 1
+  cidr: 10.0.0.0/8
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage

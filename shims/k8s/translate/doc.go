@@ -7,7 +7,7 @@
 // slices with the objects that they came from, so treat both as read-only.
 //
 // Shapes are canonical: lists whose order means nothing are sorted, so the pods of
-// one job, and of jobs that only spell their needs differently, have one Key.
+// one job, and of jobs that only spell their needs differently, have equal shapes.
 //
 // A pod's volumes depend on other objects. Package volume adds them to a shape.
 package translate

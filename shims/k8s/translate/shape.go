@@ -44,11 +44,6 @@ func RunningShape(pod *corev1.Pod, namespaces corelisters.NamespaceLister) *allo
 	return &allotv1.Shape{Resources: Size(pod), Constraints: constraints}
 }
 
-// Key is equal for two shapes exactly if they are equal but for their IDs.
-func Key(shape *allotv1.Shape) string {
-	return encode(&allotv1.Shape{Resources: shape.GetResources(), Constraints: shape.GetConstraints()})
-}
-
 func encode(message proto.Message) string {
 	// The only possible error is a string that is not UTF-8, and the API server stores none.
 	data, _ := proto.MarshalOptions{Deterministic: true}.Marshal(message)

@@ -48,8 +48,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// cluster is one test's share of the control plane. Its name is that of its namespace
-// and of its StorageClass, and begins those of its nodes and volumes.
+// cluster is one test's share of the control plane. Its name is that of its namespace,
+// its StorageClass and its scheduler, and begins those of its nodes and volumes.
 type cluster struct {
 	*testing.T
 	name string
@@ -163,7 +163,7 @@ func (c *cluster) giveUp(name string) {
 }
 
 func (c *cluster) pod(name string, pvcs ...string) *corev1.Pod {
-	pod := objects.Pod(c.name, name, "allot", "100m", "")
+	pod := objects.Pod(c.name, name, c.name, "100m", "")
 	pod.Spec.NodeSelector = objects.Labels("test=" + c.name)
 	for _, pvc := range pvcs {
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: pvc, VolumeSource: corev1.VolumeSource{
