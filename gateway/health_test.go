@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -58,7 +59,7 @@ func poll(t *testing.T, s *site, path string, until <-chan struct{}) {
 			return
 		}
 		body, err := io.ReadAll(response.Body)
-		if response.Body.Close(); err != nil || response.StatusCode != 200 || !json.Valid(body) {
+		if response.Body.Close(); err != nil || response.StatusCode != http.StatusOK || !json.Valid(body) {
 			t.Errorf("%s: status %d, error %v, body %.200s", path, response.StatusCode, err, body)
 			return
 		}

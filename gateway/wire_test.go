@@ -81,7 +81,8 @@ func TestWhereStockGRPCGatewayDiffers(t *testing.T) {
 				t.Errorf("line %s does not start with %s", line, prefix)
 			}
 		}
-		next(events.body[:strings.Index(events.body, ",")] + "}")
+		instance, _, _ := strings.Cut(events.body, ",")
+		next(instance + "}")
 		next(`{"type":`)
 		s.shim.Send(qt.Node("live", 1))
 		next(`{"type":3,"objectID":"live"`)
@@ -234,4 +235,21 @@ func TestTheUIGetsThePathsThatAreNotTheAPIs(t *testing.T) {
 	s.get("/nodes/a").is(t, "UI /nodes/a")
 	s.get("/ws/v1/nothing").expect(t, 404)
 	s.get("/healthz").is(t, "ok\n")
+}
+
+func TestAnEventStreamThatIsCutOffSaysWhy(t *testing.T) {
+	s := newSite(t, gateway.Options{})
+	shim := s.Connect(t, "")
+	shim.Apply(qt.Configure("", "event.maxStreamsPerHost", "1", "event.ringBufferCapacity", "1"))
+	response := s.open(http.MethodGet, "/ws/v1/events/stream", "")
+	defer response.Body.Close()
+	s.get("/ws/v1/events/stream", "X-Forwarded-For", "192.0.2.1").expect(t, 503, "Too many streaming connections")
+
+	// Two events at once overtake any reader of so small a ring.
+	shim.Send(append(qt.Node("a", 1), qt.Node("b", 1)...))
+	if body := string(qt.Must(io.ReadAll(response.Body))(t)); !strings.Contains(body, "}\n"+`{"status_code":200,"message":"The reader fell behind`) {
+		t.Errorf("the stream was:\n%s", body)
+	}
+	shim.Apply(qt.Configure("", "event.trackingEnabled", "false"))
+	s.get("/ws/v1/events/stream").expect(t, 500, "Event tracking is disabled")
 }

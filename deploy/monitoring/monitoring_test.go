@@ -58,7 +58,7 @@ func startPrometheus(t *testing.T) (address string) {
 
 	dir, address := t.TempDir(), testprocess.FreeAddress(t)
 	config := fmt.Sprintf(`
-global: {scrape_interval: 1s, evaluation_interval: 1s}
+global: {scrape_interval: 500ms, evaluation_interval: 500ms}
 rule_files: [%q]
 scrape_configs:
   - {job_name: core, metrics_path: /ws/v1/metrics, static_configs: [{targets: [%q, %q]}]}
@@ -68,14 +68,14 @@ scrape_configs:
 		t.Fatal(err)
 	}
 	testprocess.Start(t, program(t, "prometheus"), "--config.file", filepath.Join(dir, "prometheus.yaml"),
-		"--storage.tsdb.path", dir, "--web.listen-address", address).AwaitListener(address)
+		"--storage.tsdb.path", dir, "--web.listen-address", address, "--scrape.discovery-reload-interval", "100ms").AwaitListener(address)
 	return address
 }
 
 type data struct {
 	Result []json.RawMessage
 	Groups []struct {
-		Rules []struct{ Name, Query, Health, LastError string }
+		Rules []struct{ Name, Query, Health string }
 	}
 }
 
@@ -125,10 +125,8 @@ func TestEveryQueryFindsSeriesInARealPrometheus(t *testing.T) {
 		}
 	}
 
-	for _, rule := range ask(t, address, "rules").Groups[0].Rules {
-		if rule.Health != "ok" {
-			t.Errorf("%s is %s: %s", rule.Name, rule.Health, rule.LastError)
-		}
+	for i, rule := range ask(t, address, "rules").Groups[0].Rules {
+		qt.Eventually(t, rule.Name+" has been evaluated without an error", func() bool { return ask(t, address, "rules").Groups[0].Rules[i].Health == "ok" })
 		for _, name := range metricName.FindAllString(rule.Query, -1) {
 			expectSeries(name)
 		}

@@ -36,9 +36,13 @@ func Start(tb testing.TB, options server.Options) *Core {
 	c.Core = servertest.Start(tb, options, func(core *server.Server, registrar grpc.ServiceRegistrar) {
 		service := query.New(core, observer)
 		service.Register(registrar)
-		done := make(chan error)
+		done := make(chan error, 1)
 		go func() { done <- service.Run(tb.Context()) }()
-		tb.Cleanup(func() { <-done })
+		tb.Cleanup(func() {
+			if err := <-done; err != nil {
+				tb.Error(err)
+			}
+		})
 	})
 	c.Conn = Must(transport.DialOptions{}.Dial(c.Addr))(tb)
 	tb.Cleanup(func() { _ = c.Conn.Close() })

@@ -69,7 +69,9 @@ func Events(ctx context.Context, mux *runtime.ServeMux, m runtime.Marshaler, w h
 	lines := append(restjson.Marshal(message), '\n')
 	for {
 		send(w, lines)
-		_ = http.NewResponseController(w).Flush() // a broken connection ends ctx
+		// A broken connection ends ctx. The deadline is lifted because HTTP/2 would apply it to a stream that is only quiet.
+		controller := http.NewResponseController(w)
+		_, _ = controller.Flush(), controller.SetWriteDeadline(time.Time{})
 		if message, err = recv(); err != nil {
 			break
 		}
