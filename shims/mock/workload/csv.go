@@ -20,6 +20,7 @@ const maxCellLength = 1024
 // record is one row of a table. Its methods note the first fault and carry on.
 type record struct {
 	columns map[string]int
+	width   int
 	cells   []string
 	names   map[string]bool
 	err     error
@@ -48,6 +49,8 @@ func readTable(path string, columns []string, use func(*record)) error {
 			continue
 		case r.columns == nil:
 			r.readHeader(columns)
+		case len(r.cells) > r.width && strings.TrimSpace(strings.Join(r.cells[r.width:], "")) != "":
+			r.fail("the row has %d cells, and the header %d", len(r.cells), r.width)
 		default:
 			use(r)
 		}
@@ -59,7 +62,7 @@ func readTable(path string, columns []string, use func(*record)) error {
 }
 
 func (r *record) readHeader(required []string) {
-	r.columns = map[string]int{}
+	r.columns, r.width = map[string]int{}, len(r.cells)
 	for _, column := range required {
 		r.columns[column] = slices.IndexFunc(r.cells, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), column) })
 		if r.columns[column] < 0 {
