@@ -9,9 +9,13 @@ import (
 // allocate tries the next line in the order: it places its first ask or its gang, or
 // parks it. It reports whether there was a line to try.
 func (e *Engine) allocate() bool {
-	l := e.root.nextLine()
-	if l == nil {
+	if !e.hasLineToTry() {
 		return false
+	}
+	l := e.root.nextLine()
+	if l.lot != nil && l.lot.gate.closed {
+		e.setAside(l.lot)
+		return true
 	}
 	o := limitOn(l.app, l.need.size)
 	if o.kind == 0 && !e.tryNodes(l) {

@@ -13,7 +13,7 @@
 // Pods that are interchangeable share a kind (shape.go). The asks of one application,
 // kind and priority stand in a line (line.go). Lines, applications and queues are kept in
 // heaps, so the next line to try is found by walking down from root (order.go).
-// A line that cannot be placed is parked at a gate (gate.go), out of the heaps,
+// A line that cannot be placed is parked at a gate (gate.go), and is not tried again
 // until a change comes that could help it. See allocate.go.
 //
 // # The review

@@ -58,7 +58,7 @@ type Engine struct {
 	kinds    map[kindKey]*kind
 	labelled labelIndex
 	apps     map[string]*application
-	pods     map[string]*pod
+	pods     podTable
 	budgets  map[string]*budget
 
 	lines     map[lineKey]*line
@@ -88,7 +88,7 @@ func New(o Options) *Engine {
 		shapes:    map[ShapeID]*shape{},
 		kinds:     map[kindKey]*kind{},
 		apps:      map[string]*application{},
-		pods:      map[string]*pod{},
+		pods:      newPodTable(),
 		budgets:   map[string]*budget{},
 		lines:     map[lineKey]*line{},
 		gangNeeds: map[string]*need{},

@@ -40,10 +40,10 @@ func (e *Engine) SeeGangReady(id string) bool {
 }
 
 // SeeInLine reports whether the member of a gang is treated as an ordinary ask.
-func (e *Engine) SeeInLine(key string) bool { return e.pods[key].line != nil }
+func (e *Engine) SeeInLine(key string) bool { return e.pods.get(key).line != nil }
 
 // SeeDoomed reports whether an ask was a member of a gang that has failed.
-func (e *Engine) SeeDoomed(key string) bool { return e.pods[key].details().doomed }
+func (e *Engine) SeeDoomed(key string) bool { return e.pods.get(key).details().doomed }
 
 // SeeRecord returns the current run of an application.
 func (e *Engine) SeeRecord(id string) (Record, bool) {
@@ -80,5 +80,5 @@ func (e *Engine) SeeQueues() map[string]SeenQueue {
 // SeeWork reports whether the next step could be a placement in turn. It only spares the model time.
 func (e *Engine) SeeWork() bool {
 	l := e.root.nextLine()
-	return l != nil && l.need.shut == nil
+	return e.hasLineToTry() && l.need.shut == nil && (l.lot == nil || !l.lot.gate.closed)
 }

@@ -7,12 +7,14 @@ import (
 )
 
 // gate is an obstacle that stops all lines of one need alike. While it is closed they
-// are out of the order and cost nothing. It opens for a change that could help, and
-// the first line to meet the obstacle again closes it for all.
+// are not tried. It opens for a change that could help, and the first line to meet the
+// obstacle again closes it for all.
 type gate struct {
 	gateKey
 	engine *Engine
-	lots   []*lot
+	lots   int
+	// aside are the lots that were taken out of the order while the gate was closed.
+	aside  []*lot
 	closed bool
 	inList int32
 }
@@ -23,13 +25,16 @@ type gateKey struct {
 	need *need
 }
 
-// lot is the lines of one queue at one gate. When the gate opens, the lot takes its
-// place in the queue's order as a whole, so waking costs the same for any number of lines.
+// lot is the lines of one queue at one gate. It has one place in the queue's order, so
+// waking costs the same for any number of lines. It keeps that place behind a closed gate
+// until it is in the way of other work, so that the usual round, in which one pod ends and
+// the first in line takes its room, touches no other queue.
 type lot struct {
 	lotKey
 	lines  heap.Heap[*line]
 	slot   heap.Slot
 	inGate int32
+	aside  bool
 }
 
 type lotKey struct {
@@ -43,6 +48,8 @@ type parking struct {
 	lots  map[lotKey]*lot
 	// nodeGates are the gates that are closed for lack of nodes. Accounts list their own.
 	nodeGates []*gate
+	// closedGates and readyLines tell when there is nothing to try.
+	closedGates, readyLines int
 
 	loosened []*account
 	freed    []*host
@@ -75,7 +82,7 @@ func (e *Engine) park(l *line, o obstacle) {
 
 func (e *Engine) unpark(l *line) {
 	e.leaveLot(l)
-	e.rerankLine(l)
+	e.setReady(l, true)
 }
 
 func (e *Engine) unparkAll() {
@@ -100,7 +107,7 @@ func (e *Engine) lotAt(key gateKey, q *queue) *lot {
 	if o == nil {
 		o = &lot{lotKey: lotKey{g, q}}
 		e.lots[o.lotKey] = o
-		enlist(&g.lots, o, lotInGate)
+		g.lots++
 	}
 	return o
 }
@@ -114,34 +121,49 @@ func (e *Engine) leaveLot(l *line) {
 		return
 	}
 	delete(e.lots, o.lotKey)
-	if delist(&g.lots, o, lotInGate); len(g.lots) == 0 {
+	if o.aside {
+		delist(&g.aside, o, lotInGate)
+	}
+	if g.lots--; g.lots == 0 {
 		e.setClosed(g, false)
 		delete(e.gates, g.gateKey)
 	}
 }
 
 func (e *Engine) rerankLot(o *lot) {
-	if open := !o.gate.closed && o.lines.Len() > 0; open || o.slot.Taken() {
-		o.queue.openLots.Keep(o, open)
+	if inOrder := !o.aside && o.lines.Len() > 0; inOrder || o.slot.Taken() {
+		o.queue.lots.Keep(o, inOrder)
 		e.touchQueue(o.queue)
 	}
 }
+
+// setAside takes a lot out of the order until its gate opens.
+func (e *Engine) setAside(o *lot) {
+	o.aside = true
+	enlist(&o.gate.aside, o, lotInGate)
+	e.rerankLot(o)
+}
+
+func (e *Engine) hasLineToTry() bool { return e.readyLines > 0 || e.closedGates < len(e.gates) }
 
 func (e *Engine) setClosed(g *gate, closed bool) {
 	if g.closed == closed {
 		return
 	}
 	g.closed = closed
-	for _, o := range g.lots {
+	drain(&g.aside, func(o *lot) {
+		o.aside = false
 		e.rerankLot(o)
-	}
+	})
 	list := &e.nodeGates
 	if g.account != nil {
 		list = &g.account.gates
 	}
 	if closed {
+		e.closedGates++
 		enlist(list, g, gateInList)
 	} else {
+		e.closedGates--
 		delist(list, g, gateInList)
 	}
 	if g.account != nil {

@@ -224,22 +224,29 @@ func (e *Engine) quit(l *line, p *pod) {
 
 // rerankLine puts l where it belongs in its lot or, if it has none, among the ready lines.
 func (e *Engine) rerankLine(l *line) {
-	if l.lot == nil {
-		l.app.ready.Keep(l, true)
-		e.touch(l.app)
-		return
+	switch {
+	case l.lot != nil:
+		l.appRank = l.app.rank
+		l.lot.lines.Keep(l, true)
+		e.rerankLot(l.lot)
+	case l.need.shut != nil:
+		e.park(l, l.need.shut.obstacle) // Its like have just found no node.
+	default:
+		e.setReady(l, true)
 	}
-	l.appRank = l.app.rank
-	l.lot.lines.Keep(l, true)
-	e.rerankLot(l.lot)
+}
+
+func (e *Engine) setReady(l *line, ready bool) {
+	e.readyLines -= l.app.ready.Len()
+	l.app.ready.Keep(l, ready)
+	e.readyLines += l.app.ready.Len()
+	e.touch(l.app)
 }
 
 // shelve takes l out of its lot or from among the ready lines.
 func (e *Engine) shelve(l *line) {
 	if l.lot != nil {
 		e.leaveLot(l)
-	} else {
-		l.app.ready.Keep(l, false)
 	}
-	e.touch(l.app)
+	e.setReady(l, false)
 }

@@ -121,7 +121,7 @@ func (q *queue) reorder() {
 		// Floats that are not negative sort as their bits do.
 		share := int64(math.Float64bits(q.shareBase.Share(q.used)))
 		q.rank = q.parent.ranked(priority, share, -int64(q.pendingAsks), 0)
-		q.parent.readyChildren.Keep(q, q.readyApps.Len()+q.openLots.Len()+q.readyChildren.Len() > 0)
+		q.parent.readyChildren.Keep(q, q.readyApps.Len()+q.lots.Len()+q.readyChildren.Len() > 0)
 	}
 }
 
@@ -141,16 +141,16 @@ func (q *queue) priority() int32 {
 // nextLine returns the first line below q that is worth trying, or nil. A queue's own
 // applications go before its children.
 func (q *queue) nextLine() *line {
-	for q.readyApps.Len()+q.openLots.Len() == 0 {
+	for q.readyApps.Len()+q.lots.Len() == 0 {
 		if q.readyChildren.Len() == 0 {
 			return nil
 		}
 		q = q.readyChildren.First()
 	}
-	if q.openLots.Len() == 0 {
+	if q.lots.Len() == 0 {
 		return q.readyApps.First().ready.First()
 	}
-	woken := q.openLots.First().lines.First()
+	woken := q.lots.First().lines.First()
 	if q.readyApps.Len() > 0 {
 		if l := q.readyApps.First().ready.First(); l.precedesInQueue(woken) {
 			return l

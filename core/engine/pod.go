@@ -105,7 +105,7 @@ func (p *pod) title() string {
 
 // UpdatePod adds a pod or replaces its description.
 func (e *Engine) UpdatePod(in Pod) error {
-	p, app, s := e.pods[in.Key], e.apps[in.Application], e.shapes[in.Shape]
+	p, app, s := e.pods.get(in.Key), e.apps[in.Application], e.shapes[in.Shape]
 	if s == nil && p != nil && p.kind.shape.id == in.Shape {
 		s = p.kind.shape
 	}
@@ -151,7 +151,7 @@ func (e *Engine) addPod(in *Pod, app *application, key kindKey) *pod {
 	} else {
 		p.kind = e.acquireKind(key, p.namespace, p.labels, nil)
 	}
-	e.pods[p.key] = p
+	e.pods.add(p)
 	e.labelled.file(p, true)
 	if app != nil {
 		e.adopt(app, p, in.Node != "")
@@ -249,7 +249,7 @@ func (e *Engine) redo(p *pod, change func()) {
 
 // RemovePod forgets a pod and frees what it used.
 func (e *Engine) RemovePod(key string) {
-	p := e.pods[key]
+	p := e.pods.get(key)
 	if p == nil {
 		return
 	}
@@ -280,7 +280,7 @@ func (e *Engine) discard(p *pod) {
 		delist(&p.app.pods, p, podInApp)
 	}
 	e.labelled.file(p, false)
-	delete(e.pods, p.key)
+	e.pods.remove(p)
 }
 
 // takeOut ends p's wait or its placement.

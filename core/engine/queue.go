@@ -71,7 +71,7 @@ type queue struct {
 	stale         bool
 	readyChildren heap.Heap[*queue]
 	readyApps     heap.Heap[*application]
-	openLots      heap.Heap[*lot]
+	lots          heap.Heap[*lot]
 }
 
 func queueInParent(q *queue) *int32 { return &q.inParent }

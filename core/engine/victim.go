@@ -146,7 +146,7 @@ func (r *review) victims() *victimList {
 			r.thawing = append(r.thawing, h)
 		}
 	}
-	r.effort += costOfVictim*time.Duration(len(r.all)) + costOfPassing*time.Duration(len(r.pods))
+	r.effort += costOfPod*time.Duration(len(r.all)) + costOfPassing*time.Duration(r.pods.count)
 	return &r.victimList
 }
 

@@ -147,6 +147,7 @@ func (r *review) tell(l *line, asks []*pod, v verdict) bool {
 	for _, p := range news {
 		p.told = v
 	}
+	r.effort += costOfPod * time.Duration(len(news))
 	if v.kind == WaitsForApplicationSlot {
 		r.record(event.Application, event.None, v.account.slotEvent(event.AppCannotRunQueue, event.AppCannotRunQuota), l.app.ID, "", nil)
 	}

@@ -55,7 +55,7 @@ func (x *Index) Keep(n *Node, wanted bool) {
 		}
 		x.byID[n.ID] = n
 		x.size++
-		n.weight, n.barren = scramble(n.ID), marks{}
+		n.weight, n.initials, n.barren = scramble(n.ID), initialsOf(n.Name), marks{}
 		n.most, n.Free = n.storage[0][:0], append(n.storage[1][:0], n.Free...)
 		x.insert(n)
 	default:

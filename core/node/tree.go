@@ -1,6 +1,10 @@
 package node
 
-import "github.com/allot-scheduler/allot/core/resource"
+import (
+	"encoding/binary"
+
+	"github.com/allot-scheduler/allot/core/resource"
+)
 
 // branch is a node's place in the index, which is a treap: a search tree by score and
 // name, kept balanced by being a heap by a pseudo-random weight. An ordinary
@@ -8,8 +12,10 @@ import "github.com/allot-scheduler/allot/core/resource"
 type branch struct {
 	left, right, parent *Node
 	score               float64
-	weight              uint32
-	stale               bool
+	// initials are the first bytes of the name, which settle most ties without a visit to it.
+	initials [2]uint64
+	weight   uint32
+	stale    bool
 	// most is the most free room, in each resource, of any node in the subtree.
 	most resource.Amount
 	// barren marks the searches that this node is known to fail, and allBarren
@@ -23,7 +29,18 @@ func (n *Node) before(m *Node) bool {
 	if n.score != m.score {
 		return n.score < m.score
 	}
+	for i, initials := range n.initials {
+		if initials != m.initials[i] {
+			return initials < m.initials[i]
+		}
+	}
 	return n.Name < m.Name
+}
+
+func initialsOf(name string) [2]uint64 {
+	var padded [16]byte
+	copy(padded[:], name)
+	return [2]uint64{binary.BigEndian.Uint64(padded[:8]), binary.BigEndian.Uint64(padded[8:])}
 }
 
 func (x *Index) insert(n *Node) {
