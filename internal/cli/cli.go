@@ -42,12 +42,13 @@ func Root(name, short string, commands ...*cobra.Command) *cobra.Command {
 	return root
 }
 
-// Run runs a program and returns its exit status. The first interrupt or
-// termination signal cancels the command's context, and the second kills the process.
+// Run runs a program and returns its exit status. An interrupt or termination
+// signal cancels the command's context. A further interrupt kills the process, but a
+// further termination signal does not, because supervisors often send that twice.
 func Run(root *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop)
+	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
 	if err := root.ExecuteContext(ctx); err != nil {
 		root.PrintErrf("%s: %v\n", root.Name(), err)
 		return 1
