@@ -119,7 +119,7 @@ func getApplications(o *clientOptions) *cobra.Command {
 	addListFlags(cmd, "ID, queue or user", &request.Search, &request.Limit)
 	cmd.Flags().StringVarP(&request.Queue, "queue", "q", "", "only those in the queue of this `path`, or below it")
 	cmd.Flags().StringVarP(&request.User, "user", "u", "", "only those of the user of this `name`")
-	cmd.Flags().StringVar(&state, "state", present.ApplicationStates[0], "only those in this `state`: "+present.OneOf(present.ApplicationStates))
+	cmd.Flags().StringVar(&state, "state", "", "only those in this `state`: "+present.OneOf(present.ApplicationStates)+" (default active)")
 	cmd.Flags().BoolVar(&request.Waiting, "waiting", false, "only those with a pod that waits")
 	cmd.Flags().StringVar(&request.Order, "sort", "id", "`order` of the list: id or newest")
 	completeFlag(cmd, "queue", o.completeNames(present.KindQueue))

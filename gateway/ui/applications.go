@@ -61,6 +61,8 @@ func loadApplication(v *visit) (p applicationPage, err error) {
 		return p, err
 	}
 	v.Title, p.Application = id, response.GetApplication()
+	present.ByName(p.Application.GetRequests())
+	present.ByName(p.Application.GetAllocations())
 	total := p.Application.GetPlacedPods()
 	if p.ShowsWaiting = v.Param("pods") == "waiting" || v.Param("pods") == "" && p.Application.GetWaitingPods() > 0; p.ShowsWaiting {
 		total = p.Application.GetWaitingPods()
@@ -92,9 +94,12 @@ func loadExplanation(v *visit) (p explanationPage, err error) {
 		return p, badRequest(errors.New("name a pod or an application to explain"))
 	}
 	response, err := v.client.Explain(v.ctx, request)
-	if code := status.Code(err); request.GetName() != "" && (code == codes.NotFound || code == codes.InvalidArgument) {
+	if code := status.Code(err); code == codes.NotFound || code == codes.InvalidArgument {
 		p.Missing = status.Convert(err).Message()
-		p.Similar, err = v.applicationList(&allotv1.ListApplicationsRequest{Search: request.GetName(), State: "all"})
+		if p.Similar, err = v.applicationList(&allotv1.ListApplicationsRequest{Search: v.Title, State: "all"}); err == nil {
+			// They are all that is left of a pod that has ended.
+			p.Events, err = v.eventsOf(v.Title)
+		}
 		return p, err
 	}
 	if err != nil {

@@ -119,6 +119,8 @@ func loadNode(v *visit) (p nodePage, err error) {
 		return p, err
 	}
 	n := response.GetNode()
+	present.ByName(n.GetAllocations())
+	present.ByName(n.GetForeignAllocations())
 	v.Title, p.Node = n.GetName(), newNodeRow(n, present.Resources(n.GetCapacity(), n.GetAllocated(), n.GetOccupied()))
 	p.Events, err = v.eventsOf(n.GetName())
 	return p, err

@@ -3,6 +3,8 @@ package ui
 import (
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/allot-scheduler/allot/api/allotv1"
 	"github.com/allot-scheduler/allot/internal/present"
 )
@@ -12,40 +14,48 @@ type overview struct {
 	Gauges    []present.Gauge
 	Charts    []Chart
 	Queues    queueTable
-	// MoreQueues counts those that the overview has no room for.
-	MoreQueues int64
-	Waiting    *allotv1.ListApplicationsResponse
-	Failed     []*allotv1.HealthCheck
+	AllQueues bool
+	Waiting   *allotv1.ListApplicationsResponse
+	Health    health
 }
 
-func loadOverview(v *visit) (o overview, err error) {
-	const queues, waiting = 12, 5
-	if o.Partition, err = v.partitionInfo(); err != nil {
-		return o, err
-	}
-	capacity := o.Partition.GetCapacity().GetCapacity()
-	o.Gauges = present.Gauges(present.Columns(capacity), func(name string) present.Gauge { return present.PartitionGauge(o.Partition, name) })
-	if o.Charts, err = v.charts(o.Partition); err != nil {
-		return o, err
-	}
-	// The whole tree if it is small, and else its top.
-	request := &allotv1.ListQueuesRequest{Partition: v.Partition, Limit: queues}
-	tree, err := v.client.ListQueues(v.ctx, request)
-	total := tree.GetTotal()
-	if total > queues {
-		request.Depth = 1
-		tree, err = v.client.ListQueues(v.ctx, request)
-	}
+func loadOverview(v *visit) (*overview, error) {
+	const waiting = 5
+	p, err := v.partitionInfo()
 	if err != nil {
-		return o, err
+		return nil, err
 	}
-	o.Queues, o.MoreQueues = newQueueTable(tree.GetQueues(), capacity, "root"), total-int64(len(tree.GetQueues()))
-	if o.Waiting, err = v.applications(&allotv1.ListApplicationsRequest{Waiting: true, Order: "newest", Limit: waiting}); err != nil {
-		return o, err
+	capacity := p.GetCapacity().GetCapacity()
+	o := &overview{Partition: p, Gauges: present.Gauges(present.Columns(capacity), func(name string) present.Gauge { return present.PartitionGauge(p, name) })}
+	var parts errgroup.Group
+	parts.Go(func() (err error) {
+		o.Charts, err = v.charts(p)
+		return err
+	})
+	parts.Go(func() (err error) {
+		o.Queues, o.AllQueues, err = v.topQueues(capacity)
+		return err
+	})
+	parts.Go(func() (err error) {
+		o.Waiting, err = v.applications(&allotv1.ListApplicationsRequest{Waiting: true, State: "all", Order: "newest", Limit: waiting})
+		return err
+	})
+	parts.Go(func() (err error) {
+		o.Health, err = v.health(v.Partition)
+		return err
+	})
+	return o, parts.Wait()
+}
+
+// topQueues returns root and the first of its children, and whether those are all the queues there are.
+func (v *visit) topQueues(capacity map[string]int64) (queueTable, bool, error) {
+	const most = 10
+	top, err := v.client.ListQueues(v.ctx, &allotv1.ListQueuesRequest{Partition: v.Partition, Depth: 1, Limit: most})
+	all := int64(1)
+	for _, q := range top.GetQueues() {
+		all += q.GetChildCount()
 	}
-	health, err := v.client.GetHealth(v.ctx, &allotv1.GetHealthRequest{Partition: v.Partition})
-	o.Failed = failedChecks(health)
-	return o, err
+	return newQueueTable(top.GetQueues(), capacity, "root"), all == int64(len(top.GetQueues())), err
 }
 
 func (v *visit) charts(p *allotv1.PartitionInfo) ([]Chart, error) {

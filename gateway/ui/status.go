@@ -1,7 +1,11 @@
 package ui
 
 import (
+	"slices"
 	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 )
@@ -33,21 +37,20 @@ func loadConfiguration(v *visit) (p configurationPage, err error) {
 	return p, err
 }
 
-// healthPage covers every partition.
-type healthPage struct {
+type health struct {
+	// Checks is empty if the settings turn them off.
 	Checks, Failed []*allotv1.HealthCheck
 }
 
-func loadHealth(v *visit) (healthPage, error) {
-	health, err := v.client.GetHealth(v.ctx, &allotv1.GetHealthRequest{})
-	return healthPage{health.GetChecks(), failedChecks(health)}, err
-}
+// loadHealth covers every partition.
+func loadHealth(v *visit) (health, error) { return v.health("") }
 
-func failedChecks(health *allotv1.GetHealthResponse) (failed []*allotv1.HealthCheck) {
-	for _, check := range health.GetChecks() {
-		if !check.GetSucceeded() {
-			failed = append(failed, check)
-		}
+func (v *visit) health(partition string) (h health, err error) {
+	response, err := v.client.GetHealth(v.ctx, &allotv1.GetHealthRequest{Partition: partition})
+	if status.Code(err) == codes.NotFound {
+		return h, nil
 	}
-	return failed
+	h.Checks = response.GetChecks()
+	h.Failed = slices.DeleteFunc(slices.Clone(h.Checks), (*allotv1.HealthCheck).GetSucceeded)
+	return h, err
 }

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/allot-scheduler/allot/internal/present"
 	"github.com/allot-scheduler/allot/internal/version"
 )
@@ -29,19 +31,27 @@ func parse(name string) func() *template.Template {
 
 var functions = template.FuncMap{
 	"plain": present.Plain, "number": present.Number, "count": present.Count, "age": present.Age,
-	"sentence": present.Sentence, "amounts": present.Amounts, "podName": present.PodName, "podState": present.PodState,
+	"capital": present.Capital, "sentence": present.Sentence, "amounts": present.Amounts, "podName": present.PodName, "podState": present.PodState,
 	"nodeState": present.NodeState, "sessionState": present.SessionState, "stale": present.Stale,
 	"reason": present.Reason, "pods": present.Pods, "limitOwner": present.LimitOwner, "placeInLine": present.PlaceInLine,
 	"preemption": present.Preemption, "heldNodes": present.HeldNodes, "gang": present.Gang, "cause": present.Cause,
 	"shortfallGauge": present.ShortfallGauge, "causeGauge": present.CauseGauge, "groupGauge": present.GroupGauge,
 
-	"bar": bar, "tone": tone, "time": timeOf, "static": staticAddress, "version": version.String, "join": strings.Join,
+	"bar": bar, "shortKey": shortKey, "tone": tone, "time": timeOf, "static": staticAddress, "version": version.String, "join": strings.Join,
 	"applicationStates": func() []string { return present.ApplicationStates },
 	"nodeStates":        func() []string { return present.NodeStates },
 	"eventTypes":        func() []string { return present.EventTypes },
 }
 
 func timeOf(nanos int64) time.Time { return time.Unix(0, nanos).UTC() }
+
+// shortKey cuts a key that is a UID to its first part. The link that it labels has the whole.
+func shortKey(key string) string {
+	if uuid.Validate(key) == nil {
+		return key[:8]
+	}
+	return key
+}
 
 // tone is the class that colours a state.
 func tone(state string) string { return string(present.ToneOf(state)) }

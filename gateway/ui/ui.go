@@ -94,6 +94,10 @@ func (p page) handler(client allotv1.QueryServiceClient) http.HandlerFunc {
 		defer done()
 		var out bytes.Buffer
 		code, err := http.StatusOK, v.findPartition()
+		// Health alone spans the partitions. For users, the core would answer from another one, as YuniKorn does.
+		if err == nil && v.Session == nil && p.name != "health" {
+			err = errNotSynced
+		}
 		if err == nil {
 			err = p.render(v, &out)
 		}

@@ -56,7 +56,7 @@ func (c *Console) User(ctx context.Context, name string) error {
 	}
 	response, err := c.Client.GetUser(ctx, &allotv1.GetUserRequest{Partition: c.partition, User: name})
 	if err != nil {
-		return c.failed(err, "`allot get users` lists those who run something or have a limit.")
+		return c.failed(err, "`allot get users` lists those who have an application.")
 	}
 	return c.showAccount(response, response.GetUser())
 }
@@ -81,7 +81,7 @@ func (c *Console) showAccount(response proto.Message, owner present.Owner) error
 	for _, share := range present.AccountOf(owner).Queues {
 		var limits []string
 		for _, g := range share.Limits {
-			limits = append(limits, g.String()+" "+g.Resource)
+			limits = append(limits, g.Format(g.Used)+" of "+g.Format(g.Scale)+" "+g.Resource)
 		}
 		t.add(append(shareRow(share.Queue, share), text(strings.Join(limits, ", ")))...)
 	}

@@ -11,6 +11,9 @@ import (
 
 // Applications lists those in the given state that match the request.
 func (c *Console) Applications(ctx context.Context, request *allotv1.ListApplicationsRequest, inState string) error {
+	if inState == "" && request.GetWaiting() {
+		inState = "waiting"
+	}
 	if err := present.FilterByState(request, inState); err != nil {
 		return err
 	}
@@ -63,11 +66,11 @@ func (c *Console) Application(ctx context.Context, id string) error {
 	t.add(applicationRow(app)...)
 	s.table(t)
 	pods := newTable("pod", "state", "node", "task-group", "priority", "age", "size")
-	for _, p := range app.GetRequests() {
+	for _, p := range present.ByName(app.GetRequests()) {
 		pods.add(text(present.PodName(p)), state("Waiting"), text(""), text(p.GetTaskGroupName()),
 			number(int64(p.GetPriority())), text(present.Age(p.GetRequestTime())), text(present.Amounts(p.GetResource())))
 	}
-	for _, p := range app.GetAllocations() {
+	for _, p := range present.ByName(app.GetAllocations()) {
 		pods.add(text(present.PodName(p)), state(present.PodState(p)), text(p.GetNodeId()), text(p.GetTaskGroupName()),
 			number(int64(p.GetPriority())), text(present.Age(p.GetRequestTime())), text(present.Amounts(p.GetResource())))
 	}

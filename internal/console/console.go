@@ -103,6 +103,9 @@ func (c *Console) noSuchPartition() error {
 
 // failed adds to the error of a call what to do next. ifMissing is for an object that does not exist.
 func (c *Console) failed(err error, ifMissing string) error {
+	if _, fromCore := status.FromError(err); !fromCore {
+		return err
+	}
 	next := "The core's log may say more."
 	switch status.Code(err) {
 	case codes.NotFound:

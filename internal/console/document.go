@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"unicode/utf16"
+	"unicode/utf8"
 
+	"go.yaml.in/yaml/v3"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
@@ -58,7 +61,7 @@ func (c *Console) podsToList() *uint32 {
 // encode returns m as the REST API has it, with a final newline.
 func (c *Console) encode(m proto.Message) ([]byte, error) {
 	if c.Format == YAML {
-		return restjson.MarshalYAML(m)
+		return blockYAML(m)
 	}
 	var indented bytes.Buffer
 	err := json.Indent(&indented, compactJSON(m), "", "  ")
@@ -67,18 +70,52 @@ func (c *Console) encode(m proto.Message) ([]byte, error) {
 
 // compactJSON escapes more than JSON asks for: a terminal also acts on DEL, the C1 controls and the marks of direction.
 func compactJSON(m proto.Message) []byte {
-	raw := restjson.Marshal(m)
-	if !bytes.ContainsFunc(raw, present.Hidden) {
-		return raw
-	}
-	var safe []byte
-	for _, r := range string(raw) {
-		if !present.Hidden(r) {
-			safe = append(safe, string(r)...)
-			continue
-		}
+	return escape(restjson.Marshal(m), func(b []byte, r rune) []byte {
 		for _, unit := range utf16.AppendRune(nil, r) {
-			safe = fmt.Appendf(safe, `\u%04x`, unit)
+			b = fmt.Appendf(b, `\u%04x`, unit)
+		}
+		return b
+	})
+}
+
+// blockYAML keeps the quotes around all but simple words, so that whatever needs an escape can have one.
+func blockYAML(m proto.Message) ([]byte, error) {
+	inYAML := func(b []byte, r rune) []byte { return fmt.Appendf(b, `\U%08x`, r) }
+	var document yaml.Node
+	if err := yaml.Unmarshal(escape(restjson.Marshal(m), inYAML), &document); err != nil {
+		return nil, err
+	}
+	unquoteWords(&document)
+	var block bytes.Buffer
+	encoder := yaml.NewEncoder(&block)
+	encoder.SetIndent(2)
+	err := encoder.Encode(&document)
+	return escape(block.Bytes(), inYAML), err
+}
+
+var (
+	word = regexp.MustCompile(`^[A-Za-z][\w./-]*$`)
+	// oldBoolean is what a reader of YAML 1.1 would not take for a string.
+	oldBoolean = regexp.MustCompile(`^(?i:y|n|yes|no|on|off)$`)
+)
+
+func unquoteWords(node *yaml.Node) {
+	if node.Kind != yaml.ScalarNode || word.MatchString(node.Value) && !oldBoolean.MatchString(node.Value) {
+		node.Style = 0
+	}
+	for _, child := range node.Content {
+		unquoteWords(child)
+	}
+}
+
+// escape replaces the hidden characters in the quoted strings of a document.
+func escape(document []byte, appendEscape func([]byte, rune) []byte) []byte {
+	safe := make([]byte, 0, len(document))
+	for _, r := range string(document) {
+		if r != '\n' && present.Hidden(r) {
+			safe = appendEscape(safe, r)
+		} else {
+			safe = utf8.AppendRune(safe, r)
 		}
 	}
 	return safe

@@ -43,7 +43,7 @@ func (c *Console) Names(ctx context.Context, kind present.Kind, text string) []s
 func (c *Console) waitingPods(ctx context.Context) (pods []string) {
 	const podsOfEach = 20
 	found, _ := present.Collect(c.Client.ListApplications(ctx,
-		&allotv1.ListApplicationsRequest{Partition: c.partition, Waiting: true, Limit: mostNames, MaxPods: new(uint32(podsOfEach))}))
+		&allotv1.ListApplicationsRequest{Partition: c.partition, Waiting: true, State: "all", Limit: mostNames, MaxPods: new(uint32(podsOfEach))}))
 	for _, app := range found.GetApplications() {
 		pods = append(pods, names(app.GetRequests(), func(p *allotv1.RequestInfo) string { return present.PodName(p) })...)
 	}

@@ -71,11 +71,11 @@ func (c *Console) Node(ctx context.Context, name string) error {
 	n, s := response.GetNode(), c.screen()
 	s.table(c.nodeTable([]*allotv1.NodeInfo{n}, present.Resources(n.GetCapacity())))
 	pods := newTable("pod", "state", "application", "priority", "age", "size")
-	for _, p := range n.GetAllocations() {
+	for _, p := range present.ByName(n.GetAllocations()) {
 		pods.add(text(present.PodName(p)), state(present.PodState(p)), text(p.GetApplicationId()),
 			number(int64(p.GetPriority())), text(present.Age(p.GetRequestTime())), text(present.Amounts(p.GetResource())))
 	}
-	for _, p := range n.GetForeignAllocations() {
+	for _, p := range present.ByName(n.GetForeignAllocations()) {
 		pods.add(text(present.PodName(p)), state("Foreign"), text(""),
 			number(int64(p.GetPriority())), text(present.Age(p.GetAllocationTime())), text(present.Amounts(p.GetResource())))
 	}

@@ -2,7 +2,6 @@ package present
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
@@ -64,20 +63,16 @@ func CauseGauge(cause *allotv1.NodeCause, nodes *allotv1.BlockingNodes) Gauge {
 
 // PlaceInLine says what goes first. It is empty if nothing waits.
 func PlaceInLine(line *allotv1.PlaceInLine) string {
-	if line == nil {
+	switch apps, pods := line.GetApplicationsAhead(), Count(line.GetPodsAhead(), "waiting pod"); {
+	case line == nil:
 		return ""
-	}
-	var ahead []string
-	if n := line.GetApplicationsAhead(); n > 0 {
-		ahead = append(ahead, Count(n, "waiting application"))
-	}
-	if n := line.GetPodsAhead(); n > 0 {
-		ahead = append(ahead, Count(n, "waiting pod"))
-	}
-	if ahead == nil {
+	case apps > 0:
+		return "Behind " + Count(apps, "application") + " of its queue; " + pods + " ahead in all."
+	case line.GetPodsAhead() > 0:
+		return "Behind " + pods + " of its own application."
+	default:
 		return "First in its queue."
 	}
-	return "Behind " + strings.Join(ahead, " and ") + " in its queue."
 }
 
 // Preemption says whether evictions could help. It is empty if the question does not arise.

@@ -63,7 +63,7 @@ func Columns(capacity map[string]int64) []string {
 func Amounts(amounts map[string]int64) string {
 	var parts []string
 	for _, name := range Resources(amounts) {
-		if amounts[name] != 0 && (name != podSlots || len(parts) == 0) {
+		if name != podSlots || len(parts) == 0 {
 			parts = append(parts, quantity.Format(name, amounts[name])+" "+name)
 		}
 	}
@@ -83,10 +83,9 @@ type Gauge struct {
 
 // PartitionGauge measures a partition against its nodes.
 func PartitionGauge(p *allotv1.PartitionInfo, resource string) Gauge {
-	return Gauge{
-		Resource: resource, Used: p.GetCapacity().GetUsedCapacity()[resource], Held: p.GetHeldResource()[resource],
-		Pending: p.GetPendingResource()[resource], Scale: p.GetCapacity().GetCapacity()[resource], Limited: true,
-	}
+	g := limitGauge(resource, p.GetCapacity().GetUsedCapacity(), p.GetCapacity().GetCapacity(), nil)
+	g.Held, g.Pending = p.GetHeldResource()[resource], p.GetPendingResource()[resource]
+	return g
 }
 
 // QueueGauge measures a queue against its max or, if it has none, against the partition's capacity.
@@ -107,10 +106,9 @@ func QueueGauges(q *allotv1.QueueInfo, capacity map[string]int64) []Gauge {
 
 // NodeGauge measures a node against its capacity.
 func NodeGauge(n *allotv1.NodeInfo, resource string) Gauge {
-	return Gauge{
-		Resource: resource, Used: n.GetAllocated()[resource], Foreign: n.GetOccupied()[resource], Held: n.GetHeld()[resource],
-		Scale: n.GetCapacity()[resource], Limited: true,
-	}
+	g := limitGauge(resource, n.GetAllocated(), n.GetCapacity(), nil)
+	g.Foreign, g.Held = n.GetOccupied()[resource], n.GetHeld()[resource]
+	return g
 }
 
 // NodeState is "Schedulable" or "Cordoned".
@@ -144,7 +142,10 @@ func Fullest(gauges []Gauge) Gauge {
 }
 
 // Taken is what pods of any scheduler use.
-func (g Gauge) Taken() int64 { return g.Used + g.Foreign }
+func (g Gauge) Taken() int64 { return plus(g.Used, g.Foreign) }
+
+// plus adds amounts, and stops at the largest.
+func plus(a, b int64) int64 { return a + min(b, math.MaxInt64-max(0, a)) }
 
 // ratio counts any use of a limit of zero as filling it.
 func (g Gauge) ratio(amount int64) float64 {
@@ -166,19 +167,13 @@ func (g Gauge) Full() bool { return g.Limited && g.Taken() > 0 && g.Taken() >= g
 // Over says that a limit is passed, as after it has been lowered.
 func (g Gauge) Over() bool { return g.Limited && g.Taken() > g.Scale }
 
-// Absent says that there is nothing of the resource to show, as on a node without the device.
-func (g Gauge) Absent() bool { return g.Scale == 0 && g.Taken() == 0 && g.Pending == 0 }
+// Absent says that there is nothing to show: no use, no demand and no quota, as on a node without the device.
+func (g Gauge) Absent() bool {
+	return !g.Limited && g.Taken() == 0 && g.Held == 0 && g.Pending == 0 && g.Guaranteed == 0
+}
 
 // Format writes an amount of the gauge's resource.
 func (g Gauge) Format(amount int64) string { return quantity.Format(g.Resource, amount) }
-
-// String is "12 / 40", or "12" without a limit.
-func (g Gauge) String() string {
-	if !g.Limited {
-		return g.Format(g.Taken())
-	}
-	return g.Format(g.Taken()) + " / " + g.Format(g.Scale)
-}
 
 // Marks are where the parts of a bar end, in steps from its start.
 type Marks struct {
@@ -198,5 +193,5 @@ func (g Gauge) Marks(steps int) Marks {
 			return min(steps-1, max(1, int(math.Round(ratio*float64(steps)))))
 		}
 	}
-	return Marks{Used: at(g.Used), Foreign: at(g.Taken()), Held: at(g.Taken() + g.Held), Guaranteed: at(g.Guaranteed)}
+	return Marks{Used: at(g.Used), Foreign: at(g.Taken()), Held: at(plus(g.Taken(), g.Held)), Guaranteed: at(g.Guaranteed)}
 }

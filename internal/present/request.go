@@ -61,7 +61,8 @@ var ApplicationStates = []string{"active", "waiting", "new", "accepted", "runnin
 func FilterByState(request *allotv1.ListApplicationsRequest, state string) error {
 	switch state = strings.ToLower(state); {
 	case state == "waiting":
-		request.Waiting = true
+		// The pods of a rejected application wait too, though it is not active.
+		request.Waiting, request.State = true, "all"
 	case slices.Contains([]string{"", "active", "completed", "rejected", "all"}, state):
 		request.State = state
 	case slices.Contains(ApplicationStates, state):

@@ -11,7 +11,9 @@
 package present
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -89,13 +91,18 @@ func Age(nanos int64) string {
 	return Duration(time.Since(time.Unix(0, nanos)))
 }
 
+// Capital starts text with a capital.
+func Capital(text string) string {
+	_, size := utf8.DecodeRuneInString(text)
+	return strings.ToUpper(text[:size]) + text[size:]
+}
+
 // Sentence starts text with a capital and ends it with a full stop.
 func Sentence(text string) string {
 	if text == "" {
 		return ""
 	}
-	first, size := utf8.DecodeRuneInString(text)
-	return string(unicode.ToUpper(first)) + strings.TrimSuffix(text[size:], ".") + "."
+	return Capital(strings.TrimSuffix(text, ".")) + "."
 }
 
 // Pod is any of the messages that describe a pod.
@@ -115,6 +122,14 @@ func PodName(p Pod) string {
 	default:
 		return p.GetNamespace() + "/" + p.GetName()
 	}
+}
+
+// ByName sorts pods by their names, and returns them. The service has them by key, which tells people nothing.
+func ByName[P Pod](pods []P) []P {
+	slices.SortFunc(pods, func(a, b P) int {
+		return cmp.Or(strings.Compare(a.GetNamespace(), b.GetNamespace()), strings.Compare(a.GetName(), b.GetName()), strings.Compare(a.GetKey(), b.GetKey()))
+	})
+	return pods
 }
 
 // PodState is "Placed" or "Evicting".
