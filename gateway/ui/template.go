@@ -61,11 +61,12 @@ func tone(state string) string { return string(present.ToneOf(state)) }
 func bar(g present.Gauge) template.HTML {
 	const steps = 200
 	marks, class := g.Marks(steps), ""
-	if g.Over() {
+	switch {
+	case g.Over():
 		class = " over"
-	} else if g.Full() {
+	case g.Full():
 		class = " full"
-	} else if !g.Limited {
+	case !g.Limited:
 		class = " open"
 	}
 	svg := fmt.Appendf(nil, `<svg class="bar%s" viewBox="0 0 %d 1" preserveAspectRatio="none" role="img" aria-label="%d%%">`, class, steps, g.Percent())

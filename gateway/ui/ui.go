@@ -9,8 +9,8 @@
 // patches what differs. No page has an inline script or style, so the
 // Content-Security-Policy forbids both; that is why bars and charts are SVG.
 //
-// A page asks the core for no more than it shows, so its cost does not grow with the
-// cluster. The words and the arithmetic come from package present.
+// A page asks the core only for the rows that it shows, however large the cluster is.
+// The words and the arithmetic come from package present.
 package ui
 
 import (
