@@ -30,12 +30,13 @@ var update = flag.Bool("update", false, "rewrite testdata/routes.txt with what t
 func TestRoutesAnswerAsRecorded(t *testing.T) {
 	const file = "testdata/routes.txt"
 	s, recorded := newBusySite(t), string(qt.Must(os.ReadFile(file))(t))
-	uuid := regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+	// How many events there are depends on how often a waiting pod was looked at.
+	unsteady := regexp.MustCompile(`("InstanceUUID"|"HighestID"):[^,]+`)
 	var got strings.Builder
 	for line := range strings.Lines(recorded) {
 		if path, ok := strings.CutPrefix(strings.TrimSpace(line), "GET "); ok {
 			a := s.get(path)
-			fmt.Fprintf(&got, "GET %s\n%d %s\n", path, a.status, uuid.ReplaceAllString(a.body, "UUID"))
+			fmt.Fprintf(&got, "GET %s\n%d %s\n", path, a.status, unsteady.ReplaceAllString(a.body, "$1:…"))
 		}
 	}
 	if *update {
