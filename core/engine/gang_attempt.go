@@ -48,24 +48,25 @@ func (e *Engine) memberLeft(p *pod, how fate, on *host) {
 	case nonePlaced && (underway && how != ended || !g.hasAsks()):
 		e.renew(g, 0)
 	case underway && (how == refused || how == lostItsNode) && group.placed+group.owed < group.min:
-		e.owe(g, func(h *holder) { e.addHold(h, p.kind, on, group) })
+		e.owe(g, group.owed == 0, func(h *holder) { e.addHold(h, p.kind, on, group) })
 	}
 }
 
-// owe lets add give holds to a gang that is under way, and makes its asks wait for those.
-func (e *Engine) owe(g *gang, add func(*holder)) {
+// owe lets add give holds to a gang that is under way. With recall, it also takes the
+// gang's asks out of the lines, to wait for those.
+func (e *Engine) owe(g *gang, recall bool, add func(*holder)) {
 	if g.line == nil {
 		e.lineUp(g, nil)
 	}
 	if g.Phase != GangStarted {
 		g.Phase, g.Since = GangStarted, e.now
 	}
-	e.regroup(g.app, func() {
-		if g.line.holder == nil {
-			e.addHolder(g.line, startedGang)
-		}
-		add(g.line.holder)
-	})
+	if g.line.holder == nil {
+		e.addHolder(g.line, startedGang)
+	}
+	if add(g.line.holder); recall {
+		e.regroup(g.app, func() {})
+	}
 	e.followDebts(g)
 }
 
@@ -197,7 +198,7 @@ func (e *Engine) resume(g *gang) {
 		e.conclude(g, GangFormed)
 		return
 	}
-	e.owe(g, func(h *holder) {
+	e.owe(g, true, func(h *holder) {
 		for _, group := range g.groups {
 			for i := range group.min - group.placed {
 				if i < len(due[group]) {

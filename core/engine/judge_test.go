@@ -190,7 +190,8 @@ func (w *world) judgeVictim(e engine.Eviction) {
 		w.t.Fatalf("%s must never be a victim", victim.Key)
 	}
 	if e.Cause == engine.ForRequiredNode {
-		if asker := w.pod(e.ForPod); asker.RequiredNode != victim.Node || asker.Priority < victim.Priority {
+		// A gang that goes whole has members elsewhere.
+		if asker := w.pod(e.ForPod); asker.RequiredNode != victim.Node && victim.TaskGroup == "" || asker.Priority < victim.Priority {
 			w.t.Fatalf("%s may not evict %s", asker.Key, victim.Key)
 		}
 		return

@@ -95,19 +95,31 @@ func (r *review) isOvertaken(l *line, o obstacle) bool {
 
 // isHeldOff reports whether a holder of lower priority, and with a later turn, keeps what l lacks.
 func (r *review) isHeldOff(l *line, o obstacle) bool {
+	key := rankedGate{gateKey{o, l.need}, l.priority}
+	if r.notHeldOff[key] {
+		return false // Nor was a line with an earlier turn.
+	}
 	var p passing
 	for _, h := range slices.Backward(r.holders) {
 		if h.claim() != overtaken || h.line.rank[0] <= l.rank[0] {
 			break
 		}
 		for _, hd := range h.holds {
-			r.effort += costOfPassing
+			r.effort += costOfPod
 			if p.describe(h.line, hd.host, 0); p.competes(l.need, o) && p.isBehind(l) {
 				return true
 			}
 		}
 	}
+	if p.app != nil {
+		r.notHeldOff[key] = true
+	}
 	return false
+}
+
+type rankedGate struct {
+	gateKey
+	priority int32
 }
 
 // holdFor keeps room for the first ask or the gang of l, if it deserves that, and returns its line.

@@ -222,8 +222,10 @@ func (p *preemption) keepsGuarantees(q *queue, size, contended resource.Amount) 
 
 // nextVictim returns the cheapest of candidates that the laws allow and that frees some of short.
 func (p *preemption) nextVictim(candidates []candidate, short resource.Amount) unit {
-	return p.cheapest(candidates, short, func(u unit) bool {
-		return p.keepsGuarantees(u.pods[0].app.queue, u.size, short) &&
-			!slices.ContainsFunc(u.pods, func(victim *pod) bool { return victim.app == p.line.app || !p.mayTake(victim) })
-	})
+	return p.cheapest(candidates, short, func(u unit) bool { return p.allows(u, short) })
+}
+
+func (p *preemption) allows(u unit, contended resource.Amount) bool {
+	return p.keepsGuarantees(u.pods[0].app.queue, u.size, contended) &&
+		!slices.ContainsFunc(u.pods, func(victim *pod) bool { return victim.app == p.line.app || !p.mayTake(victim) })
 }

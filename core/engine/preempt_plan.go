@@ -123,6 +123,7 @@ func (p *preemption) bestToClear(k *kind) *host {
 	}
 	var best *host
 	var least cost
+	var costed gangSet
 	tried, choices := map[*host]bool{}, 0
 	for _, c := range p.pool.candidates {
 		if best != nil {
@@ -132,11 +133,16 @@ func (p *preemption) bestToClear(k *kind) *host {
 			}
 		}
 		p.spent += costOfPassing
-		if !c.isEvictable() || tried[c.host] {
+		if !c.isEvictable() || tried[c.host] || costed[c.goesWith()] {
+			continue
+		}
+		if !p.allows(p.unitOf(c.pod), nil) {
+			costed.add(c.goesWith())
 			continue
 		}
 		tried[c.host] = true
 		if price, ok := p.costToClear(c.host, k); ok {
+			costed.add(c.goesWith())
 			if choices++; best == nil || price.compare(least) < 0 {
 				best, least = c.host, price
 			}

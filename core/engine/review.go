@@ -49,8 +49,9 @@ type review struct {
 	starting map[*application]bool
 	censuses map[*need]*NodesReason
 
-	rivals  map[gateKey][]*passing
-	sitings int
+	rivals     map[gateKey][]*passing
+	notHeldOff map[rankedGate]bool
+	sitings    int
 	// gathering are the accounts on whose quota a holder waits.
 	gathering map[*account]bool
 	// lastAllowed is the holder with which the cap on holds is reached, if it is.
@@ -61,13 +62,14 @@ type review struct {
 
 func (e *Engine) newReview() *review {
 	return &review{
-		Engine:    e,
-		fits:      map[*need]bool{},
-		demands:   map[*account]*demand{},
-		starting:  map[*application]bool{},
-		censuses:  map[*need]*NodesReason{},
-		rivals:    map[gateKey][]*passing{},
-		gathering: map[*account]bool{},
+		Engine:     e,
+		fits:       map[*need]bool{},
+		demands:    map[*account]*demand{},
+		starting:   map[*application]bool{},
+		censuses:   map[*need]*NodesReason{},
+		rivals:     map[gateKey][]*passing{},
+		notHeldOff: map[rankedGate]bool{},
+		gathering:  map[*account]bool{},
 	}
 }
 

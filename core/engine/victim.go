@@ -176,19 +176,39 @@ type unit struct {
 	harm harm
 }
 
-func (e *Engine) unitOf(p *pod) unit {
-	u := unit{pods: []*pod{p}, size: p.kind.size, harm: e.harmOf(p)}
-	if group := p.group; group == nil || !group.gang.Whole || !group.isAtMinimum() {
+func (r *review) unitOf(p *pod) unit {
+	u := unit{pods: []*pod{p}, size: p.kind.size, harm: r.harmOf(p)}
+	if p.goesWith() == nil {
 		return u
 	}
 	u.size = slices.Clone(u.size)
-	for _, other := range p.group.gang.pods() {
-		if other != p && other.isEvictable() {
-			u.pods, u.harm = append(u.pods, other), u.harm.with(e.harmOf(other))
+	for _, other := range p.app.pods {
+		if other != p && other.group != nil && other.isEvictable() {
+			u.pods, u.harm = append(u.pods, other), u.harm.with(r.harmOf(other))
 			u.size.Add(other.kind.size)
 		}
 	}
+	r.spent += costOfPod * time.Duration(len(u.pods))
 	return u
+}
+
+// goesWith returns the gang that must be evicted whole if p is, or nil.
+func (p *pod) goesWith() *gang {
+	if group := p.group; group != nil && group.gang.Whole && group.isAtMinimum() {
+		return group.gang
+	}
+	return nil
+}
+
+// gangSet is the whole gangs that a search has costed, each of which would turn up once for every member.
+type gangSet map[*gang]bool
+
+func (s *gangSet) add(g *gang) {
+	if g != nil && *s == nil {
+		*s = gangSet{g: true}
+	} else if g != nil {
+		(*s)[g] = true
+	}
 }
 
 // cheapest returns the unit of least harm that is allowed and frees some of short. Among equals
@@ -196,6 +216,7 @@ func (e *Engine) unitOf(p *pod) unit {
 // constraints can see. Its pods are nil if there is none.
 func (r *review) cheapest(candidates []candidate, short resource.Amount, allowed func(unit) bool) unit {
 	var best unit
+	var costed gangSet
 	bestGain, choices := 0.0, 0
 	for _, c := range candidates {
 		if best.pods != nil {
@@ -204,9 +225,10 @@ func (r *review) cheapest(candidates []candidate, short resource.Amount, allowed
 			}
 		}
 		r.spent += costOfPassing
-		if !c.isEvictable() || !c.kind.size.Overlaps(short) && (!short.IsZero() || !c.kind.profile.Social()) {
+		if !c.isEvictable() || costed[c.goesWith()] || !c.kind.size.Overlaps(short) && (!short.IsZero() || !c.kind.profile.Social()) {
 			continue
 		}
+		costed.add(c.goesWith())
 		u := r.unitOf(c.pod)
 		if !allowed(u) {
 			continue
