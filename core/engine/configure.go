@@ -54,6 +54,7 @@ func (e *Engine) Close(why string) {
 // placeAgain runs the placement rules for each application that has no queue to keep.
 // With all, it also looks again at whether the asks of the others may be tried.
 func (e *Engine) placeAgain(all bool) {
+	e.stale.drained = false
 	var apps []*application
 	for _, app := range e.apps {
 		if app.State != Ended && (all || !app.isSettled()) {

@@ -127,6 +127,9 @@ func (e *Engine) Schedule(steps int) (more bool) {
 	if !e.synced {
 		return false
 	}
+	if e.stale.drained {
+		e.placeAgain(false)
+	}
 	more = true
 	for ; more && steps > 0; steps-- {
 		e.refresh()

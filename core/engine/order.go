@@ -43,9 +43,11 @@ func (app *application) Slot() *heap.Slot { return &app.slot }
 // staleness lists what has changed since the orders were last put right.
 type staleness struct {
 	capacity bool
-	gangs    []*gang
-	apps     []*application
-	queues   []*queue
+	// drained says that a draining queue has gone, whose name a rule may now use.
+	drained bool
+	gangs   []*gang
+	apps    []*application
+	queues  []*queue
 }
 
 func (e *Engine) touch(app *application) {

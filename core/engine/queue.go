@@ -129,6 +129,7 @@ func (e *Engine) queueAt(path string, from origin, isParent bool) *queue {
 // prune removes q, and then its ancestors, for as long as they have no reason to exist.
 func (e *Engine) prune(q *queue) {
 	for ; q.origin != configured && len(q.apps)+len(q.children) == 0; q = q.parent {
+		e.stale.drained = e.stale.drained || q.isDraining()
 		q.reorder()
 		delist(&q.parent.children, q, queueInParent)
 		delete(e.queues, q.path)
