@@ -21,7 +21,7 @@ func (e *Engine) allocate() bool {
 	if o.kind == 0 && !e.tryNodes(l) {
 		o.kind = WaitsForNodes
 	}
-	if o.kind != 0 {
+	if o.kind != 0 && !e.holdWithSlot(l, o) {
 		e.park(l, o)
 	}
 	return true

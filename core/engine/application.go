@@ -42,6 +42,7 @@ type application struct {
 	active bool
 	// admitted says that the application counts against each maximum of applications.
 	admitted bool
+	yielded  yielding
 	// ending runs while there are no pods.
 	ending timer
 

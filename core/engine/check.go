@@ -127,7 +127,7 @@ func (c *checker) checkApplication(app *application) {
 		if l.holder != nil {
 			holding++
 			for _, hd := range l.holder.holds {
-				want.usage.add(hd.kind.size, held, 1)
+				c.recountHold(hd, want)
 			}
 		}
 	}
@@ -146,6 +146,16 @@ func (c *checker) checkApplication(app *application) {
 	}
 	for _, a := range app.accounts {
 		c.recountOf(a).merge(want)
+	}
+}
+
+func (c *checker) recountHold(hd *hold, ofApp *recount) {
+	if hd.upTo == nil {
+		ofApp.usage.add(hd.kind.size, held, 1)
+		return
+	}
+	for _, q := range hd.keptQueues() {
+		c.recountOf(&q.account).usage.add(hd.kind.size, held, 1)
 	}
 }
 

@@ -5,6 +5,8 @@ package engine
 // SeenHold is a hold. Pod is empty for a missing member of a gang, and Node for a hold on quota alone.
 type SeenHold struct {
 	Application, Pod, Group, Node string
+	// UpTo is set if the hold counts only in that queue and those below it.
+	UpTo string
 	// Holder is the place of the hold's holder among all holders.
 	Holder    int
 	Overtaken bool
@@ -19,6 +21,9 @@ func (e *Engine) SeeHolds() []SeenHold {
 			s := SeenHold{Application: h.app.ID, Holder: i, Overtaken: h.claim() == overtaken, Shape: hd.kind.shape.id}
 			if hd.host != nil {
 				s.Node = hd.host.Name
+			}
+			if hd.upTo != nil {
+				s.UpTo = hd.upTo.path
 			}
 			if hd.group != nil {
 				s.Group = hd.group.name

@@ -41,6 +41,8 @@ type hold struct {
 	kind   *kind
 	host   *host
 	since  Time
+	// upTo is set while the holder waits for the quota of that queue. See hold_quota.go.
+	upTo *queue
 	// group is set in a started gang.
 	group *taskGroup
 	// lifted says that a trial has taken the hold out of the books.
@@ -164,7 +166,10 @@ func (e *Engine) refitHold(hd *hold, k *kind) {
 func (e *Engine) bookHold(hd *hold, on *host) {
 	app := hd.holder.app
 	hd.host, hd.since = on, e.now
-	e.book(app, hd.kind, on, held, 1)
+	if on != nil {
+		hd.upTo = nil
+	}
+	e.bookHeld(hd, 1)
 	e.touch(app)
 	if on == nil {
 		return
@@ -179,7 +184,7 @@ func (e *Engine) bookHold(hd *hold, on *host) {
 
 func (e *Engine) unbookHold(hd *hold) {
 	app, on := hd.holder.app, hd.host
-	e.book(app, hd.kind, on, held, -1)
+	e.bookHeld(hd, -1)
 	e.released(app, hd.kind, on)
 	if on != nil {
 		on.holds, hd.host = without(on.holds, hd), nil
@@ -271,7 +276,7 @@ func (e *Engine) usedAbove(h *holder, a *account, within horizon) resource.Amoun
 			continue
 		}
 		for _, hd := range other.holds {
-			if !hd.lifted {
+			if !hd.lifted && hd.charges(a) {
 				used.Sub(hd.kind.size)
 			}
 		}

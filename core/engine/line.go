@@ -25,6 +25,9 @@ type line struct {
 	untold bool
 	// nextHold is the earliest that nodes are sought again for a hold.
 	nextHold Time
+	// lostSlot says that smaller work with a later turn took the place among the running
+	// applications that the line could not use. It holds room when it next gets one.
+	lostSlot bool
 	// failedPlan is when preemption last found no way, and after how many changes.
 	failedPlan struct {
 		at      Time

@@ -28,6 +28,8 @@ type seat struct {
 	*engine.Pod
 	node string
 	held bool
+	// upTo is set for a hold that counts only in that queue and those below it.
+	upTo string
 	// holder is the place of a hold's holder among all holders.
 	holder int
 }
@@ -45,7 +47,7 @@ func (w *world) model() *model {
 			p = w.standIn(h.Application, h.Group)
 			p.Shape = h.Shape
 		}
-		m.seats = append(m.seats, seat{Pod: p, node: h.Node, held: true, holder: h.Holder})
+		m.seats = append(m.seats, seat{Pod: p, node: h.Node, held: true, upTo: h.UpTo, holder: h.Holder})
 	}
 	return m
 }
@@ -112,7 +114,9 @@ func (w *world) queueOf(app string) string {
 }
 
 func (m *model) usedIn(path string) resource.Named {
-	return m.used(func(s seat) bool { return isUnder(m.queueOf(s.Application), path) })
+	return m.used(func(s seat) bool {
+		return isUnder(m.queueOf(s.Application), path) && (s.upTo == "" || isUnder(path, s.upTo))
+	})
 }
 
 func (w *world) settings(path string) config.Settings {
@@ -264,7 +268,7 @@ func (m *model) isAdmitted(app string) bool {
 func (m *model) withinLimits(app string, size resource.Named) bool {
 	user, group := m.app(app).User.Name, m.chargedGroup(app)
 	for path := m.queueOf(app); path != ""; path = parentOf(path) {
-		allows := func(limit config.Limit, charged func(other string) bool) bool {
+		allows := func(limit config.Limit, isQueues bool, charged func(other string) bool) bool {
 			if limit.MaxApplications+len(limit.MaxResources) == 0 {
 				return true
 			}
@@ -275,8 +279,11 @@ func (m *model) withinLimits(app string, size resource.Named) bool {
 					running++
 				}
 			}
+			used := m.used(func(s seat) bool {
+				return counts(s.Application) && (s.upTo == "" || isQueues && isUnder(path, s.upTo))
+			})
 			return (limit.MaxApplications == 0 || m.isAdmitted(app) || running < limit.MaxApplications) &&
-				admits(limit.MaxResources, m.used(func(s seat) bool { return counts(s.Application) }), size)
+				admits(limit.MaxResources, used, size)
 		}
 		var ofUser, ofGroup config.Limit
 		for _, limit := range slices.Backward(m.limits(path)) { // The wildcards come last.
@@ -288,9 +295,9 @@ func (m *model) withinLimits(app string, size resource.Named) bool {
 			}
 		}
 		ofQueue := config.Limit{MaxResources: m.maximum(path), MaxApplications: m.settings(path).MaxApplications}
-		if !allows(ofQueue, func(string) bool { return true }) ||
-			!allows(ofUser, func(other string) bool { return m.app(other).User.Name == user }) ||
-			!allows(ofGroup, func(other string) bool { return m.chargedGroup(other) == group }) {
+		if !allows(ofQueue, true, func(string) bool { return true }) ||
+			!allows(ofUser, false, func(other string) bool { return m.app(other).User.Name == user }) ||
+			!allows(ofGroup, false, func(other string) bool { return m.chargedGroup(other) == group }) {
 			return false
 		}
 	}
@@ -360,7 +367,7 @@ func (m *model) turns(path string) []string {
 	slices.SortStableFunc(apps, func(a, b string) int {
 		priority := func(id string) int64 { return highestPriority(m.asksOf(func(app string) bool { return app == id })) }
 		share := func(id string) float64 {
-			return m.share(path, m.used(func(s seat) bool { return s.Application == id }))
+			return m.share(path, m.used(func(s seat) bool { return s.Application == id && s.upTo == "" }))
 		}
 		age := cmp.Compare(m.submitted(a), m.submitted(b))
 		position := age

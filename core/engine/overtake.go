@@ -27,6 +27,8 @@ type passing struct {
 	host             *host
 	// sequence tells the asks that were there then from those that came later.
 	sequence int64
+	// starts says that the application did not count as running before.
+	starts bool
 }
 
 func (e *Engine) notePassing(l *line, h *host) {
@@ -41,7 +43,7 @@ func (p *passing) describe(l *line, h *host, sequence int64) {
 	for _, q := range l.app.queue.lineage {
 		ranks = append(ranks, q.rank)
 	}
-	*p = passing{l.app, l.app.queue.lineage, ranks, l.app.rank, l.rank, l.need.size, h, sequence}
+	*p = passing{l.app, l.app.queue.lineage, ranks, l.app.rank, l.rank, l.need.size, h, sequence, !l.app.admitted}
 }
 
 // isBehind reports whether the turn of l is before that which p had.
@@ -63,6 +65,9 @@ func (p *passing) isBehind(l *line) bool {
 
 // competes reports whether p uses something that n lacks because of o.
 func (p *passing) competes(n *need, o obstacle) bool {
+	if o.kind == WaitsForApplicationSlot {
+		return p.starts && slices.Contains(p.app.accounts, o.account)
+	}
 	if a := o.account; a != nil {
 		return slices.Contains(p.lineage, a.queue) && a.max.Shortfall(a.used, n.size).Overlaps(p.size)
 	}
@@ -124,10 +129,38 @@ type rankedGate struct {
 
 // holdFor keeps room for the first ask or the gang of l, if it deserves that, and returns its line.
 func (r *review) holdFor(l *line, o obstacle) *line {
-	why, ok := r.claimOf(l, o)
-	if !ok {
-		return nil
+	if o.kind == WaitsForApplicationSlot {
+		r.noteLostSlot(l, o)
+	} else if why, ok := r.claimOf(l, o); ok {
+		return r.keepRoom(l, o, why)
 	}
+	return nil
+}
+
+// noteLostSlot finds work that lacks room whenever it gets its turn to start, so that a smaller
+// application starts instead. It cannot hold now, as a holder counts as a running application.
+func (r *review) noteLostSlot(l *line, o obstacle) {
+	if !r.gathering[o.account] && r.now >= l.nextHold && r.isOvertaken(l, o) {
+		l.lostSlot, r.gathering[o.account] = true, true
+		r.park(l, o)
+	}
+}
+
+// holdWithSlot keeps room for a line that has lost its slot before, and is about to again.
+// It reports whether it did.
+func (e *Engine) holdWithSlot(l *line, o obstacle) bool {
+	if !l.lostSlot || o.kind == WaitsForApplicationSlot {
+		return false
+	}
+	l.lostSlot = false
+	mayGather := o.kind == WaitsForQueueQuota && e.now >= l.app.yielded.until &&
+		!slices.ContainsFunc(e.holders, func(h *holder) bool { return h.stall.quota == o.account })
+	return (o.kind == WaitsForNodes || mayGather) && e.newReview().keepRoom(l, o, overtaken) != nil
+}
+
+// keepRoom makes a holder of the first ask or the gang of l, if it could ever use the room
+// and the cap allows, and returns its line.
+func (r *review) keepRoom(l *line, o obstacle, why claim) *line {
 	h := claimant(l, why)
 	var hosts []*host
 	if r.limitFor(h, l.need.size, ever).kind == 0 {
@@ -147,6 +180,9 @@ func (r *review) holdFor(l *line, o obstacle) *line {
 		r.gathering[o.account] = true
 	}
 	held := r.hold(l, why, hosts)
+	if o.account != nil {
+		r.keepQuota(held.holder, o.account.queue)
+	}
 	if why == overtaken {
 		r.trimHolders()
 	}
@@ -159,7 +195,7 @@ func (r *review) claimOf(l *line, o obstacle) (claim, bool) {
 		return 0, false
 	case l.isPinned() && o.kind == WaitsForNodes:
 		return pinned, true
-	case r.sitings == maxSitings || r.now < l.nextHold:
+	case r.sitings == maxSitings || r.now < l.nextHold || o.account != nil && r.now < l.app.yielded.until:
 		return 0, false
 	case o.kind == WaitsForNodes && r.lastAllowed != nil && r.lastAllowed.outranks(claimant(l, overtaken)):
 		return 0, false

@@ -36,11 +36,13 @@ func (e *Engine) serve(h *holder) {
 		return
 	}
 	hosts, ok := e.wouldFit(l)
-	switch {
-	case !ok:
-	case l.gang != nil:
+	if !ok {
+		return
+	}
+	h.app.yielded = yielding{}
+	if l.gang != nil {
 		e.startGang(l.gang, hosts)
-	default:
+	} else {
 		e.placeAlone(l.asks.First(), hosts[0])
 	}
 }

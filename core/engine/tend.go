@@ -19,7 +19,9 @@ const (
 
 // stall measures the progress of a holder.
 type stall struct {
-	// closest is the least that the gaps of its holds have added up to.
+	// quota is the account that the holder waits for, or nil if it waits for nodes.
+	quota *account
+	// closest is the least that it has lacked.
 	closest  float64
 	deadline Time
 	moves    int
@@ -41,7 +43,7 @@ func (r *review) tendHolders() {
 		case o.kind != 0 && r.limitFor(h, size, ever).kind != 0:
 			r.dismiss(h)
 		case o.kind != 0:
-			r.gathering[o.account] = true
+			r.tendQuota(h, o.account)
 		case !r.replant(h):
 			r.dismiss(h)
 		default:
@@ -95,6 +97,9 @@ func (r *review) watchProgress(h *holder) {
 		gap += hd.host.gap(h, hd.kind.size, 0, now)
 	}
 	st := &h.stall
+	if st.quota != nil {
+		*st = stall{}
+	}
 	switch {
 	case st.deadline == 0 || gap < st.closest:
 		st.closest = gap

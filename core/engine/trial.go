@@ -37,10 +37,12 @@ func (t trial) do(s step) {
 }
 
 func (e *Engine) apply(s step) {
-	e.book(s.app, s.kind, s.host, s.as, s.n)
 	if s.hold != nil {
+		e.bookHeld(s.hold, s.n)
 		s.hold.lifted = s.n < 0
+		return
 	}
+	e.book(s.app, s.kind, s.host, s.as, s.n)
 	if p := s.pod; p != nil {
 		p.lifted = s.n < 0
 		if p.role == running {
@@ -80,7 +82,7 @@ func (t trial) liftLeaving(h *host) {
 func (t trial) liftHolds(holds ...*hold) {
 	for _, hd := range holds {
 		if !hd.lifted {
-			t.do(step{app: hd.holder.app, kind: hd.kind, host: hd.host, as: held, n: -1, hold: hd})
+			t.do(step{hold: hd, n: -1})
 		}
 	}
 }
