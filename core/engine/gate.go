@@ -48,9 +48,6 @@ type parking struct {
 	lots  map[lotKey]*lot
 	// nodeGates are the gates that are closed for lack of nodes. Accounts list their own.
 	nodeGates []*gate
-	// opened are node gates that freed room has opened, and misses how many have since closed again.
-	opened []*gate
-	misses int
 	// closedGates and readyLines tell when there is nothing to try.
 	closedGates, readyLines int
 
@@ -81,31 +78,6 @@ func (e *Engine) park(l *line, o obstacle) {
 		e.rerankLine(l)
 	}
 	e.setClosed(l.lot.gate, true)
-	if o.account == nil {
-		e.closeInVain()
-	}
-}
-
-// gatesPerMiss is how many gates can be looked at for the cost of one failed attempt.
-const gatesPerMiss = 64
-
-// closeInVain is called when a line has found no node. One pod's room may have opened thousands
-// of gates; once it is taken, closing them at a stroke beats meeting each in its turn.
-func (e *Engine) closeInVain() {
-	if e.misses++; e.misses*gatesPerMiss < len(e.opened) {
-		return
-	}
-	e.misses = 0
-	e.opened = slices.DeleteFunc(e.opened, func(g *gate) bool {
-		if g.lots > 0 && slices.ContainsFunc(g.need.kinds, e.isTooLarge) {
-			e.setClosed(g, true)
-		}
-		return g.closed || g.lots == 0
-	})
-}
-
-func (e *Engine) isTooLarge(k *kind) bool {
-	return k.requiredNode == "" && !e.index.MayHaveRoom(k.size)
 }
 
 func (e *Engine) unpark(l *line) {
@@ -244,14 +216,7 @@ func (e *Engine) wake() {
 		})
 	})
 	if len(e.freed) > 0 || e.domainsChanged {
-		e.opened, e.misses = e.opened[:0], 0
-		e.openIf(e.nodeGates, func(g *gate) bool {
-			helped := slices.ContainsFunc(g.need.kinds, e.mayFitNow)
-			if helped {
-				e.opened = append(e.opened, g)
-			}
-			return helped
-		})
+		e.openIf(e.nodeGates, func(g *gate) bool { return slices.ContainsFunc(g.need.kinds, e.mayFitNow) })
 		drain(&e.freed, func(h *host) { h.freed = false })
 		e.domainsChanged = false
 	}
@@ -275,7 +240,7 @@ func (e *Engine) mayFitNow(k *kind) bool {
 		return true
 	}
 	if len(e.freed) > fewFreed {
-		return !e.isTooLarge(k) && e.choose(k) != nil
+		return e.choose(k) != nil
 	}
 	return slices.ContainsFunc(e.freed, func(h *host) bool { return k.size.FitsIn(h.Free) && k.allows(h) })
 }

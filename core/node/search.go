@@ -1,10 +1,6 @@
 package node
 
-import (
-	"slices"
-
-	"github.com/allot-scheduler/allot/core/resource"
-)
+import "slices"
 
 // fewNodes is the size up to which looking at each node of a set beats the tree.
 const fewNodes = 24
@@ -47,12 +43,6 @@ func (x *Index) First(p *Probe, f Filter) *Node {
 		s.eachMemory(x.reward)
 	}
 	return found
-}
-
-// MayHaveRoom is a quick test that passes if any node has room for size, and may if none has.
-func (x *Index) MayHaveRoom(size resource.Amount) bool {
-	x.file()
-	return x.root != nil && size.FitsIn(x.root.most)
 }
 
 type search struct {
