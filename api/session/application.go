@@ -81,16 +81,6 @@ func (c *Client) RemoveApplication(id string) {
 	c.removeApplication(app)
 }
 
-// Memo returns the latest memo that a core has sent about an application, or nil.
-func (c *Client) Memo(applicationID string) *allotv1.Memo {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if app := c.application(applicationID); app != nil {
-		return app.memo
-	}
-	return nil
-}
-
 func (c *Client) application(id string) *Application {
 	if slot := c.applications.get(id); slot != nil {
 		return *slot

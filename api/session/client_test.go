@@ -51,7 +51,7 @@ func TestARefusalWhileDisconnectedIsNotLost(t *testing.T) {
 
 	link.Set(testprocess.Faults{Down: true})
 	link.Cut()
-	next(t, s.lost)
+	_ = next(t, s.lost)
 	s.Refuse(first, strings.Repeat("é", 3000)+"\xff", first.Node)
 	link.Set(testprocess.Faults{})
 
@@ -175,8 +175,8 @@ func TestAnEndedApplicationIsForgottenAndItsHandleBeginsANewRun(t *testing.T) {
 		s.pod("marker", s.job("other", ""), 1)
 		s.begin("marker")
 	}
-	if id := next(t, s.ended); id != "job" || s.Memo(id) != nil {
-		t.Fatalf("%s ended, and has the memo %v", id, s.Memo(id))
+	if id := next(t, s.ended); id != "job" || !app.ended {
+		t.Fatalf("%s ended, and the client has not forgotten job", id)
 	}
 	s.RemovePod("marker")
 	s.pod("second", app, 1)

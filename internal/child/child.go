@@ -22,14 +22,17 @@ type Process struct {
 	done chan struct{}
 }
 
-// Start runs cmd, with its output appended to the file log.
+// Start runs cmd, with its output appended to the file log. A Stdout that is set stays as it is.
 func Start(cmd *exec.Cmd, log string) (*Process, error) {
 	output, err := os.OpenFile(log, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer output.Close()
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = output, output, attributes()
+	cmd.Stderr, cmd.SysProcAttr = output, attributes()
+	if cmd.Stdout == nil {
+		cmd.Stdout = output
+	}
 
 	p := &Process{cmd: cmd, log: log, done: make(chan struct{})}
 	started := make(chan error)

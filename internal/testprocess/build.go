@@ -23,17 +23,12 @@ var builds sync.Map // of package directory to func() (string, error)
 // executable. It has the race detector if the test has.
 func Program(tb testing.TB, dir string) string {
 	tb.Helper()
-	path, err := Build(dir)
+	once, _ := builds.LoadOrStore(dir, sync.OnceValues(func() (string, error) { return build(dir) }))
+	path, err := once.(func() (string, error))()
 	if err != nil {
 		tb.Fatal(err)
 	}
 	return path
-}
-
-// Build is Program for TestMain.
-func Build(dir string) (string, error) {
-	once, _ := builds.LoadOrStore(dir, sync.OnceValues(func() (string, error) { return build(dir) }))
-	return once.(func() (string, error))()
 }
 
 // Root returns the directory of the module.

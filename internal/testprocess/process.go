@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/allot-scheduler/allot/internal/child"
 )
 
 // patience is how long a test waits for what should happen at once, on a machine that may be very busy.
@@ -21,10 +23,10 @@ const patience = time.Minute
 // Process is a running program. It is killed when its test ends, and fails the test
 // if it has panicked or found a race. A failed test shows the end of its output.
 type Process struct {
-	tb             testing.TB
-	command        *exec.Cmd
-	stdout, stderr output
-	exited         chan struct{}
+	tb      testing.TB
+	command *exec.Cmd
+	child   *child.Process
+	stdout  output
 }
 
 // Start runs an executable.
@@ -36,17 +38,14 @@ func Start(tb testing.TB, path string, args ...string) *Process {
 // StartCommand is Start for a command that needs an environment or a directory.
 func StartCommand(tb testing.TB, command *exec.Cmd) *Process {
 	tb.Helper()
-	p := &Process{tb: tb, command: command, exited: make(chan struct{})}
-	command.Stdout, command.Stderr = &p.stdout, &p.stderr
+	p := &Process{tb: tb, command: command}
+	command.Stdout = &p.stdout
 	command.Env = append(command.Environ(), "GORACE=atexit_sleep_ms=0")
 	command.WaitDelay = time.Second
-	if err := command.Start(); err != nil {
+	var err error
+	if p.child, err = child.Start(command, filepath.Join(tb.TempDir(), "log")); err != nil {
 		tb.Fatal(err)
 	}
-	go func() {
-		defer close(p.exited)
-		_ = command.Wait() // ProcessState has the outcome.
-	}()
 	tb.Cleanup(p.finish)
 	return p
 }
@@ -76,22 +75,19 @@ func (p *Process) Again() *Process {
 }
 
 // PID returns the process ID.
-func (p *Process) PID() int { return p.command.Process.Pid }
+func (p *Process) PID() int { return p.child.PID() }
 
 // Stdout returns what the program has printed so far.
 func (p *Process) Stdout() string { return p.stdout.String() }
 
 // Stderr returns what the program has logged so far.
-func (p *Process) Stderr() string { return p.stderr.String() }
+func (p *Process) Stderr() string { return p.child.Log() }
 
 // Exited is closed once the process has ended.
-func (p *Process) Exited() <-chan struct{} { return p.exited }
+func (p *Process) Exited() <-chan struct{} { return p.child.Done() }
 
 // Kill ends the process without warning, and waits until it is gone.
-func (p *Process) Kill() {
-	p.signal(syscall.SIGKILL)
-	<-p.exited
-}
+func (p *Process) Kill() { p.child.Stop() }
 
 // Stop asks the process to end, and waits as Wait does.
 func (p *Process) Stop() *os.ProcessState {
@@ -116,7 +112,7 @@ func (p *Process) signal(signal syscall.Signal) {
 func (p *Process) Wait() *os.ProcessState {
 	p.tb.Helper()
 	select {
-	case <-p.exited:
+	case <-p.child.Done():
 	case <-time.After(patience):
 		p.tb.Fatalf("%s has not ended after %v", p, patience)
 	}
@@ -149,7 +145,7 @@ func (p *Process) until(what string, done func() bool) {
 	deadline := time.After(patience)
 	for !done() {
 		select {
-		case <-p.exited:
+		case <-p.child.Done():
 			if !done() {
 				p.tb.Fatalf("%s ended (%v) and did not %s", p, p.command.ProcessState, what)
 			}
@@ -163,20 +159,11 @@ func (p *Process) until(what string, done func() bool) {
 // FreeAddress returns a loopback address on which nothing listens.
 func FreeAddress(tb testing.TB) string {
 	tb.Helper()
-	listener := listen(tb)
-	if err := listener.Close(); err != nil {
-		tb.Fatal(err)
-	}
-	return listener.Addr().String()
-}
-
-func listen(tb testing.TB) net.Listener {
-	tb.Helper()
-	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
+	address, err := child.FreeAddress()
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return listener
+	return address
 }
 
 type output struct {

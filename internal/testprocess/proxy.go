@@ -17,8 +17,6 @@ type Faults struct {
 	StallRequests, StallReplies bool
 	// ReplyDelay holds back everything from the server for this long.
 	ReplyDelay time.Duration
-	// BytesPerSecond throttles each connection in each direction.
-	BytesPerSecond int
 }
 
 // Proxy is a TCP link that a test can cut, stall and slow down.
@@ -39,7 +37,11 @@ type Proxy struct {
 // NewProxy forwards a loopback port to target until the test ends.
 func NewProxy(tb testing.TB, target string) *Proxy {
 	tb.Helper()
-	p := &Proxy{listener: listen(tb), target: target, changed: make(chan struct{})}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	p := &Proxy{listener: listener, target: target, changed: make(chan struct{})}
 	p.connections, p.cut = context.WithCancel(context.Background())
 	accepted := make(chan struct{})
 	go func() {
@@ -125,9 +127,6 @@ func (p *Proxy) forward(ctx context.Context, from, to net.Conn, replies bool) {
 		var hold time.Duration
 		if replies {
 			hold = max(0, time.Until(s.arrived.Add(faults.ReplyDelay)))
-		}
-		if faults.BytesPerSecond > 0 {
-			hold += time.Second * time.Duration(len(s.data)) / time.Duration(faults.BytesPerSecond)
 		}
 		if !ok || !sleep(ctx, hold) {
 			return

@@ -206,3 +206,19 @@ func TestABadTraceGetsItsLineAndCause(t *testing.T) {
 		}
 	}
 }
+
+func TestTheManualsExampleLoads(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/mock.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := parse(t, string(regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(manual)[1]))
+	if _, err := config.Parse([]byte(w.Queues[0].Text)); err != nil {
+		t.Error(err)
+	}
+	for _, builtin := range Builtins {
+		if !strings.Contains(string(manual), "`"+builtin.Name+"`") {
+			t.Errorf("the manual does not describe %s", builtin.Name)
+		}
+	}
+}
