@@ -148,8 +148,12 @@ func (s *Simulation) serve(ctx context.Context, done func() bool) bool {
 	return true
 }
 
-// sliceSize is how much the loop does before it lets decisions in and paces itself.
-const sliceSize = 256
+const (
+	// sliceSize is how much the loop does before it lets decisions in and paces itself.
+	sliceSize = 256
+	// longestSleep lets the loop notice that nothing happens.
+	longestSleep = heldPatience / 8
+)
 
 // slice does some of what is due, and returns the time until there is more.
 func (s *Simulation) slice() time.Duration {
@@ -161,18 +165,17 @@ func (s *Simulation) slice() time.Duration {
 		}
 		e.happen()
 	}
-	if s.agenda.isEmpty() {
-		s.advance(now)
-	}
-	return s.agenda.untilNext(now, heldPatience/8)
+	s.advance(now)
+	return s.agenda.untilNext(now, longestSleep)
 }
 
-// advance moves to the next phase, if the agenda's being empty means that this one is done.
+// advance moves to the next phase if this one is done.
 func (s *Simulation) advance(now time.Time) {
 	switch {
-	case s.phase == preparing && s.tally.unexplained == 0:
+	// Background jobs are all due at once, so with nothing due, all have been submitted.
+	case s.phase == preparing && s.tally.unexplained == 0 && s.agenda.untilNext(now, longestSleep) > 0:
 		s.play(now)
-	case s.phase != playing:
+	case s.phase != playing || !s.agenda.isEmpty():
 	case s.workload.Turnover != nil && s.turnover.rounds == s.workload.Turnover.Rounds, s.isAtRest(now):
 		s.phase = over
 	}
