@@ -108,7 +108,7 @@ func queueFairness(c scenario.Case) section {
 			continue
 		}
 		overall.add(run.Scheduler, fmt.Sprint(r.Capacity, " pods"), percent(r.Shortfall))
-		lines := chart{Title: "Queue fairness: " + run.Scheduler, File: "-" + run.Scheduler, x: "seconds", y: "% of the nodes used (dashed: fair share)"}
+		lines := chart{Title: "Queue fairness: " + run.Scheduler, File: "-" + run.Scheduler, x: "seconds", y: "% used (dashed: fair share)"}
 		for i, q := range r.Queues {
 			queues.add(run.Scheduler, q.Name, q.Weight, percent(q.MeanUsed), percent(q.MeanFair))
 			lines.series = append(lines.series, series{name: q.Name, color: distinct(i), x: r.Seconds, y: q.Used, target: q.Fair})
