@@ -1754,7 +1754,8 @@ func (x *Application) GetMemo() []byte {
 }
 
 // QueueQuota overrides, field by field, what a dynamic queue gets from its
-// template. The latest application update for the queue wins.
+// template. The latest one for the queue wins. To lift it, send an application
+// that had it again without.
 type QueueQuota struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
 	Max             map[string]int64       `protobuf:"bytes,1,rep,name=max,proto3" json:"max,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`

@@ -80,14 +80,15 @@ func (e *Engine) UpdateApplication(in Application) error {
 		app = &application{Record: Record{ID: in.ID, State: Ended}, sequence: e.nextSequence(), memo: in.Memo}
 		e.apps[in.ID] = app
 	}
+	hadQuota := !app.declared.Quota.isEmpty()
 	app.declared = in
 	switch {
 	case app.State == Ended:
 		e.begin(app)
-	case app.isSettled():
-		e.setQuota(app.queue, in.Quota)
-	default:
+	case !app.isSettled():
 		e.placeApplication(app)
+	case hadQuota || !in.Quota.isEmpty():
+		e.setQuota(app.queue, in.Quota)
 	}
 	e.defineGang(app, in.Gang)
 	e.progress(app)
@@ -180,8 +181,10 @@ func (e *Engine) chooseQueue(app *application, forced bool) {
 	app.provisional, app.Rejection = false, ""
 	switch {
 	case err == nil:
-		e.moveTo(app, path, from)
-		e.setQuota(app.queue, app.declared.Quota)
+		// An application with no quota must not lift that of another in its queue.
+		if e.moveTo(app, path, from); !app.declared.Quota.isEmpty() {
+			e.setQuota(app.queue, app.declared.Quota)
+		}
 	case forced:
 		e.moveTo(app, placement.RecoveryQueue, dynamic)
 		if app.provisional = unsure; unsure {

@@ -69,6 +69,8 @@ type QueueQuota struct {
 	MaxApplications int
 }
 
+func (q QueueQuota) isEmpty() bool { return len(q.Max)+len(q.Guaranteed)+q.MaxApplications == 0 }
+
 // Gang makes an application start whole or not at all.
 type Gang struct {
 	Groups       []TaskGroup
