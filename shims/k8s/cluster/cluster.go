@@ -17,13 +17,9 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/allot-scheduler/allot/shims/k8s/gang"
-	"github.com/allot-scheduler/allot/shims/k8s/meta"
 	"github.com/allot-scheduler/allot/shims/k8s/translate"
 	"github.com/allot-scheduler/allot/shims/k8s/volume"
 )
-
-const byPlaceholderApplication = "placeholder"
 
 // Cluster is the informers and what is built on them. The objects in it are shared and must not be changed.
 type Cluster struct {
@@ -45,6 +41,7 @@ type Cluster struct {
 // New returns a cluster that has yet to be started.
 func New(clients *Clients) (*Cluster, error) {
 	factory := informers.NewSharedInformerFactory(clients.Watcher, 0)
+	factory.InformerFor(&corev1.Pod{}, newPodInformer)
 	c := &Cluster{
 		Pods:          factory.Core().V1().Pods(),
 		Nodes:         factory.Core().V1().Nodes(),
@@ -67,8 +64,7 @@ func New(clients *Clients) (*Cluster, error) {
 	})
 	err = errors.Join(err,
 		c.Pods.Informer().SetTransform(translate.TrimPod),
-		c.Nodes.Informer().SetTransform(translate.TrimNode),
-		c.Pods.Informer().AddIndexers(cache.Indexers{byPlaceholderApplication: placeholderApplication}))
+		c.Nodes.Informer().SetTransform(translate.TrimNode))
 	if err != nil {
 		return nil, fmt.Errorf("setting up the informers: %w", err)
 	}
@@ -80,55 +76,4 @@ func (c *Cluster) Start(ctx context.Context) error {
 	context.AfterFunc(ctx, c.VolumeChanges.ShutDown)
 	c.factory.StartWithContext(ctx)
 	return c.factory.WaitForCacheSyncWithContext(ctx).AsError()
-}
-
-// Pod returns the latest state of a pod, or nil if it is gone.
-func (c *Cluster) Pod(pod *corev1.Pod) *corev1.Pod {
-	latest, err := c.Pods.Lister().Pods(pod.Namespace).Get(pod.Name)
-	if err != nil || latest.UID != pod.UID {
-		return nil
-	}
-	return latest
-}
-
-func placeholderApplication(object any) ([]string, error) {
-	if pod, ok := object.(*corev1.Pod); ok && gang.IsPlaceholder(pod) {
-		return []string{meta.StatedApplicationID(&pod.ObjectMeta)}, nil
-	}
-	return nil, nil
-}
-
-// Placeholders returns the placeholder pods of an application, under any scheduler.
-func (c *Cluster) Placeholders(application string) []*corev1.Pod {
-	objects, _ := c.Pods.Informer().GetIndexer().ByIndex(byPlaceholderApplication, application) // New added the index.
-	pods := make([]*corev1.Pod, len(objects))
-	for i, object := range objects {
-		pods[i] = object.(*corev1.Pod)
-	}
-	return pods
-}
-
-// ApplicationsWithPlaceholders returns the IDs for which Placeholders finds something.
-func (c *Cluster) ApplicationsWithPlaceholders() []string {
-	return c.Pods.Informer().GetIndexer().ListIndexFuncValues(byPlaceholderApplication)
-}
-
-// Finished reports whether a pod has ended, and so takes no room.
-func Finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
-// Bindable reports whether a pod lacks a node and can still be given one.
-func Bindable(pod *corev1.Pod) bool {
-	return pod != nil && pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && !Finished(pod)
-}
-
-// ScheduledCondition returns a pod's PodScheduled condition, which is zero if it has none.
-func ScheduledCondition(pod *corev1.Pod) corev1.PodCondition {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodScheduled {
-			return condition
-		}
-	}
-	return corev1.PodCondition{}
 }

@@ -1,0 +1,105 @@
+package cluster
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/allot-scheduler/allot/shims/k8s/gang"
+	"github.com/allot-scheduler/allot/shims/k8s/meta"
+	"github.com/allot-scheduler/allot/shims/k8s/translate"
+)
+
+const (
+	podsPerPage              = 1000
+	byPlaceholderApplication = "placeholder"
+)
+
+func newPodInformer(client kubernetes.Interface, resync time.Duration) cache.SharedIndexInformer {
+	pods := client.CoreV1().Pods(metav1.NamespaceAll)
+	source := &cache.ListWatch{
+		ListWithContextFunc:  func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) { return listTrimmed(ctx, pods) },
+		WatchFuncWithContext: pods.Watch,
+	}
+	return cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(source, client), &corev1.Pod{}, resync,
+		cache.Indexers{byPlaceholderApplication: placeholderApplication})
+}
+
+// listTrimmed trims the pods page by page. An informer does so only once it has them all,
+// which for a moment takes several times the memory that it will keep.
+func listTrimmed(ctx context.Context, pods corev1client.PodInterface) (runtime.Object, error) {
+	all := &metav1.List{}
+	for options := (metav1.ListOptions{Limit: podsPerPage}); ; {
+		page, err := pods.List(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		for _, pod := range page.Items { // Each is a copy, so that no pod keeps its page alive.
+			if _, err := translate.TrimPod(&pod); err != nil {
+				return nil, err
+			}
+			all.Items = append(all.Items, runtime.RawExtension{Object: &pod})
+		}
+		if options.Continue = page.Continue; page.Continue == "" {
+			all.ResourceVersion = page.ResourceVersion
+			return all, nil
+		}
+	}
+}
+
+// Pod returns the latest state of a pod, or nil if it is gone.
+func (c *Cluster) Pod(pod *corev1.Pod) *corev1.Pod {
+	latest, err := c.Pods.Lister().Pods(pod.Namespace).Get(pod.Name)
+	if err != nil || latest.UID != pod.UID {
+		return nil
+	}
+	return latest
+}
+
+func placeholderApplication(object any) ([]string, error) {
+	if pod, ok := object.(*corev1.Pod); ok && gang.IsPlaceholder(pod) {
+		return []string{meta.StatedApplicationID(&pod.ObjectMeta)}, nil
+	}
+	return nil, nil
+}
+
+// Placeholders returns the placeholder pods of an application, under any scheduler.
+func (c *Cluster) Placeholders(application string) []*corev1.Pod {
+	objects, _ := c.Pods.Informer().GetIndexer().ByIndex(byPlaceholderApplication, application) // The informer has the index.
+	pods := make([]*corev1.Pod, len(objects))
+	for i, object := range objects {
+		pods[i] = object.(*corev1.Pod)
+	}
+	return pods
+}
+
+// ApplicationsWithPlaceholders returns the IDs for which Placeholders finds something.
+func (c *Cluster) ApplicationsWithPlaceholders() []string {
+	return c.Pods.Informer().GetIndexer().ListIndexFuncValues(byPlaceholderApplication)
+}
+
+// Finished reports whether a pod has ended, and so takes no room.
+func Finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// Bindable reports whether a pod lacks a node and can still be given one.
+func Bindable(pod *corev1.Pod) bool {
+	return pod != nil && pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && !Finished(pod)
+}
+
+// ScheduledCondition returns a pod's PodScheduled condition, which is zero if it has none.
+func ScheduledCondition(pod *corev1.Pod) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
