@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/informers"
@@ -16,6 +17,7 @@ import (
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/lru"
 
 	"github.com/allot-scheduler/allot/shims/k8s/translate"
 	"github.com/allot-scheduler/allot/shims/k8s/volume"
@@ -41,7 +43,10 @@ type Cluster struct {
 // New returns a cluster that has yet to be started.
 func New(clients *Clients) (*Cluster, error) {
 	factory := informers.NewSharedInformerFactory(clients.Watcher, 0)
-	factory.InformerFor(&corev1.Pod{}, newPodInformer)
+	compactor := compactor{specs: lru.New(recentSpecs)}
+	factory.InformerFor(&corev1.Pod{}, func(client kubernetes.Interface, _ time.Duration) cache.SharedIndexInformer {
+		return newPodInformer(client, compactor)
+	})
 	c := &Cluster{
 		Pods:          factory.Core().V1().Pods(),
 		Nodes:         factory.Core().V1().Nodes(),
@@ -63,7 +68,7 @@ func New(clients *Clients) (*Cluster, error) {
 		NodeChanged: func(name string) { c.VolumeChanges.Add(cache.NewObjectName("", name)) },
 	})
 	err = errors.Join(err,
-		c.Pods.Informer().SetTransform(translate.TrimPod),
+		c.Pods.Informer().SetTransform(compactor.compact),
 		c.Nodes.Informer().SetTransform(translate.TrimNode))
 	if err != nil {
 		return nil, fmt.Errorf("setting up the informers: %w", err)

@@ -2,7 +2,7 @@ package cluster
 
 import (
 	"context"
-	"time"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/lru"
 
 	"github.com/allot-scheduler/allot/shims/k8s/gang"
 	"github.com/allot-scheduler/allot/shims/k8s/meta"
@@ -17,23 +18,58 @@ import (
 )
 
 const (
+	recentSpecs              = 1024
 	podsPerPage              = 1000
 	byPlaceholderApplication = "placeholder"
 )
 
-func newPodInformer(client kubernetes.Interface, resync time.Duration) cache.SharedIndexInformer {
+func newPodInformer(client kubernetes.Interface, compactor compactor) cache.SharedIndexInformer {
 	pods := client.CoreV1().Pods(metav1.NamespaceAll)
 	source := &cache.ListWatch{
-		ListWithContextFunc:  func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) { return listTrimmed(ctx, pods) },
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			return compactor.list(ctx, pods)
+		},
 		WatchFuncWithContext: pods.Watch,
 	}
-	return cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(source, client), &corev1.Pod{}, resync,
+	return cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(source, client), &corev1.Pod{}, 0,
 		cache.Indexers{byPlaceholderApplication: placeholderApplication})
 }
 
-// listTrimmed trims the pods page by page. An informer does so only once it has them all,
+// compactor trims pods, and lets those of one job share the parts of their spec, which are
+// most of what is left.
+type compactor struct {
+	// specs holds each recent *corev1.PodSpec by its encoding.
+	specs *lru.Cache
+}
+
+func (c compactor) compact(object any) (any, error) {
+	pod, ok := object.(*corev1.Pod)
+	if !ok {
+		return object, nil
+	}
+	// A listed pod comes here twice, and trimming writes to its containers, which are shared by then.
+	pod.Spec.Containers, pod.Spec.InitContainers = slices.Clone(pod.Spec.Containers), slices.Clone(pod.Spec.InitContainers)
+	if _, err := translate.TrimPod(pod); err != nil {
+		return nil, err
+	}
+	node := pod.Spec.NodeName
+	pod.Spec.NodeName, pod.Spec.Hostname = "", ""
+	encoded, err := pod.Spec.Marshal()
+	if err != nil {
+		return nil, err
+	}
+	if alike, found := c.specs.Get(string(encoded)); found {
+		pod.Spec = *alike.(*corev1.PodSpec)
+	} else {
+		c.specs.Add(string(encoded), new(pod.Spec))
+	}
+	pod.Spec.NodeName = node
+	return pod, nil
+}
+
+// list compacts the pods page by page. An informer does so only once it has them all,
 // which for a moment takes several times the memory that it will keep.
-func listTrimmed(ctx context.Context, pods corev1client.PodInterface) (runtime.Object, error) {
+func (c compactor) list(ctx context.Context, pods corev1client.PodInterface) (runtime.Object, error) {
 	all := &metav1.List{}
 	for options := (metav1.ListOptions{Limit: podsPerPage}); ; {
 		page, err := pods.List(ctx, options)
@@ -41,7 +77,7 @@ func listTrimmed(ctx context.Context, pods corev1client.PodInterface) (runtime.O
 			return nil, err
 		}
 		for _, pod := range page.Items { // Each is a copy, so that no pod keeps its page alive.
-			if _, err := translate.TrimPod(&pod); err != nil {
+			if _, err := c.compact(&pod); err != nil {
 				return nil, err
 			}
 			all.Items = append(all.Items, runtime.RawExtension{Object: &pod})

@@ -60,6 +60,8 @@ type Source struct {
 	defaultsName, configsName, savedName string
 	// usable is closed once there is a configuration in force.
 	usable chan struct{}
+	// unsaved wakes Save.
+	unsaved chan struct{}
 
 	mu                sync.Mutex
 	defaults, configs *corev1.ConfigMap
@@ -77,7 +79,7 @@ type Source struct {
 
 // New returns a source that has yet to be started.
 func New(options Options) *Source {
-	s := &Source{options: options, savedName: settings.LastGoodName(options.Scheduler), usable: make(chan struct{})}
+	s := &Source{options: options, savedName: settings.LastGoodName(options.Scheduler), usable: make(chan struct{}), unsaved: make(chan struct{}, 1)}
 	s.defaultsName, s.configsName = settings.ConfigMapNames(options.Scheduler)
 	if options.Partition != cluster.DefaultPartition {
 		s.savedName += "-" + options.Partition
@@ -199,7 +201,7 @@ func (s *Source) choose() (chosen *version, problem string) {
 	case s.verdict.GetRevision() == s.current.revision && s.verdict.GetError() != "":
 		// Without a saved one the core hears it again, refuses again, and keeps what it has.
 		chosen, problem = s.current, "the core refused the queues: "+s.verdict.GetError()
-	case !s.current.settings.HasQueues && s.saved != nil && s.saved.settings.Queues != "":
+	case s.saved != nil && s.current.settings.LostQueuesOf(s.saved.settings):
 		problem = fmt.Sprintf("no ConfigMap has the key %s any more; for the built-in queues, set it to an empty text or delete ConfigMap %s",
 			s.current.settings.QueuesKey(), s.savedName)
 	default:

@@ -18,15 +18,13 @@ const saveRetryPeriod = 2 * time.Second
 type term struct {
 	configure func(*allotv1.Configuration) error
 	post      func(events.Event)
-	// unsaved wakes Save.
-	unsaved chan struct{}
 }
 
 // Lead passes the configuration to the core, now and on each change, and posts an event
 // about an unusable one. It does so until stop is called.
 func (s *Source) Lead(configure func(*allotv1.Configuration) error, post func(events.Event)) (stop func()) {
 	s.update(func() {
-		s.term, s.verdict = &term{configure: configure, post: post, unsaved: make(chan struct{}, 1)}, nil
+		s.term, s.verdict = &term{configure: configure, post: post}, nil
 	})
 	return func() { s.update(func() { s.term = nil }) }
 }
@@ -59,7 +57,7 @@ func (s *Source) tellTerm() {
 	}
 	if s.toSave() != nil {
 		select {
-		case s.term.unsaved <- struct{}{}:
+		case s.unsaved <- struct{}{}:
 		default:
 		}
 	}
@@ -88,15 +86,12 @@ func (s *Source) toSave() *version {
 	return s.current
 }
 
-// Save writes each configuration that the core accepts, until ctx ends. Call it after Lead.
+// Save writes each configuration that the core accepts, until ctx ends.
 func (s *Source) Save(ctx context.Context, save func(context.Context, *corev1.ConfigMap) error) {
-	s.mu.Lock()
-	unsaved := s.term.unsaved
-	s.mu.Unlock()
 	var retry <-chan time.Time
 	for {
 		select {
-		case <-unsaved:
+		case <-s.unsaved:
 		case <-retry:
 		case <-ctx.Done():
 			return

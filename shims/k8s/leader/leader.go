@@ -97,7 +97,7 @@ func (l *Leader) Serve(ctx context.Context, term lease.Term) error {
 		return err
 	}
 	if l.DryRun {
-		return l.converse(ctx, term, func(events.Event) {}, func() {})
+		return l.converse(ctx, term, func(events.Event) {})
 	}
 	var workers sync.WaitGroup
 	defer workers.Wait()
@@ -116,19 +116,17 @@ func (l *Leader) Serve(ctx context.Context, term lease.Term) error {
 	} {
 		workers.Go(func() { run(ctx) })
 	}
+	workers.Go(func() { l.Configuration.Save(ctx, l.writer.SaveConfigMap) })
 	if err := l.follow(ctx); err != nil {
 		return err
 	}
-	return l.converse(ctx, term, l.events.Post, func() {
-		workers.Go(func() { l.Configuration.Save(ctx, l.writer.SaveConfigMap) })
-	})
+	return l.converse(ctx, term, l.events.Post)
 }
 
-// converse keeps a session open. It calls configured once the session has its configuration.
-func (l *Leader) converse(ctx context.Context, term lease.Term, post func(events.Event), configured func()) error {
+// converse keeps a session open.
+func (l *Leader) converse(ctx context.Context, term lease.Term, post func(events.Event)) error {
 	l.mirror.Lead(post)
 	defer l.Configuration.Lead(l.session.Configure, post)()
-	configured()
 	return l.session.Run(ctx, term.Epoch)
 }
 
