@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 	qt "github.com/allot-scheduler/allot/core/query/querytest"
@@ -66,7 +67,7 @@ func poll(t *testing.T, s *site, path string, until <-chan struct{}) {
 		select {
 		case <-until:
 			return
-		default:
+		case <-time.After(20 * time.Millisecond):
 		}
 	}
 }
