@@ -118,9 +118,15 @@ func (l *loop) configureEngine() {
 	}
 	l.applied = l.status.Config != nil
 	if own := partitionOf(l.status.Config, l.partition.name); own != nil {
+		l.lastListed, l.configured = own, true
 		l.engine.Configure(own)
 		l.groups.use(own.GroupResolver)
 		return
+	}
+	// A new session's engine is still empty, so this admits nothing new.
+	if !l.configured && l.lastListed != nil {
+		l.configured = true
+		l.engine.Configure(l.lastListed)
 	}
 	why := notConfigured(l.partition.name)
 	if l.status.Config == nil {

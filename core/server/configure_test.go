@@ -118,6 +118,22 @@ func TestPartitionsComeAndGoWithTheFile(t *testing.T) {
 	s.wantPlaced("p")
 }
 
+func TestARemovedPartitionDrainsAcrossSessionsAndGoesWithItsShim(t *testing.T) {
+	core := start(t, server.Options{})
+	s := ready(t, core.Addr, configured(queues(2)), node("n", 9), app("job"), pod("p1", "job"))
+	job := app("job")
+	job.Memo = next(s, (*pb.Decision).GetMemo).Data
+
+	without := configured(strings.Replace(queues(9), "default", "gpu", 1))
+	s = ready(t, core.Addr, without, node("n", 9), job, app("late"), pod("refused", "late"),
+		pod("p1", "job"), pod("p2", "job"), pod("p3", "job"))
+	s.wantPlaced("p1", "p2")
+	s.wantNoPlacement()
+
+	s.cancel()
+	eventually(t, "the partition has gone", func() bool { return len(core.Partitions()) == 0 })
+}
+
 func TestABadFileStopsTheStart(t *testing.T) {
 	for says, options := range map[string]server.Options{
 		"file.yaml: line":         {ConfigFile: newFile(t, badQueues)},

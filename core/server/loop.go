@@ -6,6 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/allot-scheduler/allot/core/config"
 	"github.com/allot-scheduler/allot/core/engine"
 	"github.com/allot-scheduler/allot/core/event"
 )
@@ -30,6 +31,8 @@ type loop struct {
 	file     *fileState
 	settings *settingsState
 	readers  readerShare
+	// lastListed is the latest configuration that had this partition, by which it drains.
+	lastListed *config.Partition
 
 	engine *engine.Engine
 	output *output
@@ -37,6 +40,8 @@ type loop struct {
 	shapes map[engine.ShapeID]struct{}
 	// applied says that the engine has the configuration in force.
 	applied bool
+	// configured says that it has had one that lists the partition.
+	configured bool
 	// session is nil while no shim is connected.
 	session *session
 	// inputs is nil once the shim has sent its last.

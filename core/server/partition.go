@@ -133,7 +133,10 @@ func (p *Partition) NextEvents(next uint64) <-chan struct{} {
 
 func (p *Partition) isListed() bool {
 	status := p.Status()
-	return status.Counters.Sessions > 0 || status.FromFile && partitionOf(status.Config, p.name) != nil
+	if status.Config != nil && partitionOf(status.Config, p.name) == nil {
+		return status.Connected
+	}
+	return status.Counters.Sessions > 0 || status.FromFile
 }
 
 // await has the partition's goroutine run f, and returns when it has.

@@ -118,6 +118,7 @@ func (s *Server) Clock() Clock { return s.options.Clock }
 func (s *Server) Started() time.Time { return s.started }
 
 // Partitions returns, by name, the partitions that have had a session or are in the configuration file.
+// One that the configuration leaves out is listed only while its shim is connected.
 func (s *Server) Partitions() []*Partition {
 	listed := slices.DeleteFunc(s.allPartitions(), func(p *Partition) bool { return !p.isListed() })
 	slices.SortFunc(listed, func(a, b *Partition) int { return strings.Compare(a.name, b.name) })
