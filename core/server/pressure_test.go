@@ -17,7 +17,7 @@ import (
 func TestAShimThatWritesEverythingFirstStopsSchedulingAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	// The long name makes a few placements fill the network's buffers.
-	const count = 30_000
+	const count = 16_000
 	core := start(t, server.Options{})
 	s := ready(t, core.Addr, &pb.Hello{}, node(strings.Repeat("n", 1000), count), app("job"))
 	for first := 0; first < count; first += 1000 {

@@ -90,7 +90,7 @@ func (s *session) receive(server *Server) {
 	s.end(err)
 	close(s.inputs)
 	if refused {
-		server.refusals.Warn("Refused a session", zap.String("reason", status.Convert(context.Cause(s.ctx)).Message()))
+		server.noisy.Warn("Refused a session", zap.String("reason", status.Convert(context.Cause(s.ctx)).Message()))
 	}
 	// See linger.
 	for !r.broken && s.stream.RecvMsg(&encodedRequest{}) == nil {

@@ -47,8 +47,7 @@ func (w *sender) run() error {
 	err := w.sendOne(&allotv1.Decision{Kind: &allotv1.Decision_Welcome{Welcome: &allotv1.Welcome{
 		CoreVersion: version.String(), Features: supportedFeatures, SilenceLimitMillis: uint32(w.silenceLimit.Milliseconds()),
 	}}})
-	// More often than the checks for silence, to which a send shows that the shim reads.
-	interval := min(maxHeartbeatInterval, w.silenceLimit/(2*silenceChecks))
+	interval := min(maxHeartbeatInterval, w.silenceLimit/silenceChecks)
 	quiet := time.NewTimer(interval)
 	defer quiet.Stop()
 	var decisions []decision
@@ -107,7 +106,9 @@ func (w *sender) flush() error {
 	if err := w.ctx.Err(); err != nil {
 		return err
 	}
+	w.writing.Store(true)
 	err := w.stream.SendMsg(&w.response)
+	w.writing.Store(false)
 	w.sent.Store(true)
 	clear(w.response.Decisions)
 	w.response.Decisions = w.response.Decisions[:0]

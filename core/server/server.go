@@ -50,9 +50,9 @@ type Server struct {
 	options Options
 	logs    *logging.Logs
 	log     *zap.Logger
-	// refusals is for sessions that are turned away, which shims may try at any rate.
-	refusals *zap.Logger
-	started  time.Time
+	// noisy is for what shims can cause at any rate.
+	noisy   *zap.Logger
+	started time.Time
 	// ctx is the life of the server, and tasks are the goroutines that end with it.
 	ctx   context.Context
 	tasks *errgroup.Group
@@ -81,7 +81,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		partitions: map[string]*Partition{}, resolvers: map[string]*access.Resolver{},
 	}
 	s.tasks, s.ctx = errgroup.WithContext(ctx)
-	s.refusals = logging.Sampled(s.log.Named("session"))
+	s.noisy = logging.Sampled(s.log.Named("session"))
 	s.settings.init()
 	if err := s.followFiles(); err != nil {
 		return nil, err

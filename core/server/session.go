@@ -19,7 +19,6 @@ import (
 	"github.com/allot-scheduler/allot/api/allotv1"
 	"github.com/allot-scheduler/allot/api/transport"
 	"github.com/allot-scheduler/allot/core/config"
-	"github.com/allot-scheduler/allot/internal/logging"
 )
 
 const (
@@ -56,8 +55,8 @@ type session struct {
 	sending chan struct{}
 	// heard and sent say that a batch has moved since the last check for silence.
 	heard, sent atomic.Bool
-	// listening says that the receiver waits for the shim, not for the partition.
-	listening atomic.Bool
+	// listening and writing say that the receiver and the sender wait for the shim, not for the partition.
+	listening, writing atomic.Bool
 
 	// These are set by a valid Hello.
 	hello     *allotv1.Hello
@@ -93,21 +92,25 @@ func (s *session) hasEnded() bool { return s.ctx.Err() != nil }
 func (s *session) watch() {
 	ticker := time.NewTicker(s.silenceLimit / silenceChecks)
 	defer ticker.Stop()
-	for stalled := 0; stalled < silenceChecks; {
+	for silent, deaf := 0, 0; ; {
 		select {
 		case <-s.ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		stalled++
-		if heard, sent := s.heard.Swap(false), s.sent.Swap(false); heard || sent && !s.listening.Load() {
-			stalled = 0
+		heard, sent, listening := s.heard.Swap(false), s.sent.Swap(false), s.listening.Load()
+		if silent++; heard || !listening {
+			silent = 0
 		}
-	}
-	if s.listening.Load() {
-		s.end(status.Errorf(codes.DeadlineExceeded, "the shim has been silent for %v; send a Heartbeat when there is nothing else", s.silenceLimit))
-	} else {
-		s.end(status.Errorf(codes.DeadlineExceeded, "the shim has read no decision for %v, and too many wait for it", s.silenceLimit))
+		if deaf++; heard || listening || sent || !s.writing.Load() {
+			deaf = 0
+		}
+		switch silenceChecks {
+		case silent:
+			s.end(status.Errorf(codes.DeadlineExceeded, "the shim has been silent for %v; send a Heartbeat when there is nothing else", s.silenceLimit))
+		case deaf:
+			s.end(status.Errorf(codes.DeadlineExceeded, "the shim has read no decision for %v, and too many wait for it", s.silenceLimit))
+		}
 	}
 }
 
@@ -144,8 +147,8 @@ func (s *session) open(server *Server, hello *allotv1.Hello) (err error) {
 		return err
 	}
 	s.hello, s.partition, s.outbox = hello, p, newOutbox(p.wake)
-	s.log = server.log.Named("session").With(zap.String("partition", name), zap.String("shim", hello.ShimId), zap.Uint64("epoch", hello.Epoch))
-	s.noisy = logging.Sampled(s.log)
+	who := []zap.Field{zap.String("partition", name), zap.String("shim", hello.ShimId), zap.Uint64("epoch", hello.Epoch)}
+	s.log, s.noisy = server.log.Named("session").With(who...), server.noisy.With(who...)
 	if failure := p.await(s.ctx, p.calls, func(l *loop) { err = l.beginSession(s) }); failure != nil {
 		return errStopping
 	}

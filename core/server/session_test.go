@@ -169,7 +169,8 @@ func TestTheEngineIsWokenAtTheTimeItAsks(t *testing.T) {
 }
 
 func TestPartitionsAreLimited(t *testing.T) {
-	core := start(t, server.Options{})
+	// So many full rings of events would make this slow.
+	core := start(t, server.Options{SettingsFile: newFile(t, "event.ringBufferCapacity: 10")})
 	for i := range server.MaxPartitions {
 		s := greet(t, core.Addr, &pb.Hello{Partition: fmt.Sprint("p", i)})
 		next(s, (*pb.Decision).GetWelcome)
