@@ -129,26 +129,34 @@ func (c *Console) document(m proto.Message) error {
 	return err
 }
 
-// documentList prints the chunks of a stream as one list, holding one chunk at a time.
+// documentList prints the chunks of a stream as one list. It reads them all first, so that a
+// slow pager cannot run the call into its timeout, and a failure leaves no half of a document.
 func documentList[T any, Chunk interface {
 	*T
 	proto.Message
 }](c *Console, stream grpc.ServerStreamingClient[T], ifMissing string) error {
+	var chunks []proto.Message
+	for {
+		chunk, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return c.joinLists(chunks)
+		} else if err != nil {
+			return c.failed(err, ifMissing)
+		}
+		chunks = append(chunks, Chunk(chunk))
+	}
+}
+
+// joinLists encodes one list at a time, since the YAML library needs many times the memory of its text.
+func (c *Console) joinLists(lists []proto.Message) error {
 	const empty = "[]\n"
 	var opening, between, closing []byte
 	if c.Format == JSON {
 		opening, between, closing = []byte("["), []byte(","), []byte("\n]\n")
 	}
 	before, end := opening, []byte(empty)
-	for {
-		chunk, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			_, err = c.Out.Write(end)
-			return err
-		} else if err != nil {
-			return c.failed(err, ifMissing)
-		}
-		items, err := c.encode(Chunk(chunk))
+	for _, list := range lists {
+		items, err := c.encode(list)
 		if err != nil {
 			return err
 		}
@@ -160,6 +168,8 @@ func documentList[T any, Chunk interface {
 		}
 		before, end = between, closing
 	}
+	_, err := c.Out.Write(end)
+	return err
 }
 
 // list prints a streamed list as a document, or hands the whole of it to show.
