@@ -95,6 +95,8 @@ func (r *record) name(column string) string {
 	switch {
 	case name == "":
 		r.fail("%s is empty", column)
+	case strings.EqualFold(name, "total"):
+		r.fail("this looks like a row of totals; remove it")
 	case r.names[name]:
 		r.fail("%s %q is there twice", column, name)
 	}

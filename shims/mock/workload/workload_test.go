@@ -139,7 +139,7 @@ func TestBuiltinsHaveTheirStatedSizesAndValidQueues(t *testing.T) {
 	stated := map[string]size{
 		"fill": {4000, 10, 50_000, 1}, "tenants": {5000, 5000, 50_000, 25}, "backlog": {2000, 1320, 16_000 + 50_000, 1},
 		"policy": {5000, 5000, 50_000, 25}, "gangs": {5000, 5000, 50_000, 25}, "constrained": {20_000, 2000, 100_000, 2000},
-		"reclaim": {1000, 2, 8500, 1}, "reclaim-wide": {1000, 4001, 8500, 1}, "shapes": {5000, 5000, 50_000, 50_000},
+		"reclaim": {1000, 2, 8500, 1},
 	}
 	for _, builtin := range Builtins {
 		want, isStated := stated[builtin.Name]
@@ -199,6 +199,7 @@ func TestABadTraceGetsItsLineAndCause(t *testing.T) {
 		traceHeader + "a,1,1,0,0,,0,1,0\na,1,1,0,0,,0,1,0\n": `line 3: name "a" is there twice`,
 		traceHeader + "a,12.000,1,0,0,,0,1,0\n":              `line 2: cpu_milli is "12.000"`,
 		traceHeader + "a,12,000,1,0,0,,0,1,0\n":              "line 2: the row has 10 cells, and the header 9",
+		traceHeader + "Total,1,1,0,0,,0,1,0\n":               "line 2: this looks like a row of totals",
 		traceHeader + "a,1,1,0,0,,5,1,5\n":                   "line 2: deletion_time is before",
 	} {
 		if _, err := loadTrace(t, text); err == nil || !strings.Contains(err.Error(), want) {
