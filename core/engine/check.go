@@ -151,11 +151,11 @@ func (c *checker) checkApplication(app *application) {
 
 func (c *checker) recountHold(hd *hold, ofApp *recount) {
 	if hd.upTo == nil {
-		ofApp.usage.add(hd.kind.size, held, 1)
+		ofApp.add(hd.kind.size, held, 1)
 		return
 	}
 	for _, q := range hd.keptQueues() {
-		c.recountOf(&q.account).usage.add(hd.kind.size, held, 1)
+		c.recountOf(&q.account).add(hd.kind.size, held, 1)
 	}
 }
 

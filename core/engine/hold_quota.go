@@ -34,7 +34,7 @@ func (e *Engine) bookHeld(hd *hold, n int64) {
 		return
 	}
 	for _, q := range hd.keptQueues() {
-		q.usage.add(hd.kind.size, held, n)
+		q.add(hd.kind.size, held, n)
 	}
 }
 
