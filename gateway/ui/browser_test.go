@@ -176,15 +176,16 @@ nodes: [{name: n, resources: {cpu: 1000}}]
 jobs:
   - {name: steady, count: 15, namespace: team, resources: {cpu: 1}}
   - {name: tick, count: endless, every: 1s, namespace: team, resources: {cpu: 1}}`))
-	c.await("/ui/default/applications", "steady-15", "tick-1")
+	c.await("/ui/default/applications?search=steady", "15 applications")
+	c.await("/ui/default/applications", "tick-")
 	b := open(browser, t, c.url+"/ui/default/queue?name=root.team")
 	b.click("#policy summary")
 	b.write("#ask", "half a na")
 	const firstRow = `document.querySelector("#applications tbody tr").dataset.key`
-	evaluate[bool](b, `window.link = document.querySelector('a[href="application?id=tick-1"]'); link.focus();
+	evaluate[bool](b, `window.link = document.querySelector("#applications tbody a"); link.focus();
 		getSelection().selectAllChildren(link); scrollTo(0, 420); window.before = `+firstRow+`; true`)
 	b.until(firstRow + " != before")
-	b.until(`document.activeElement == link && getSelection().toString() == "tick-1" && scrollY >= 420`)
+	b.until(`document.activeElement == link && link.isConnected && getSelection().toString() == link.textContent && scrollY >= 420`)
 	b.until(`!document.getElementById("policy").open && document.getElementById("ask").value == "half a na"`)
 
 	b.click("#live")
@@ -194,12 +195,13 @@ jobs:
 	if _, err := fmt.Sscanf(shown, "tick-%d", &newest); err != nil {
 		t.Fatal(err)
 	}
-	c.await("/ui/default/applications", fmt.Sprint("tick-", newest+5))
+	later := fmt.Sprint("tick-", newest+5)
+	c.await("/ui/default/applications?search="+later, "id="+later)
 	if now := evaluate[string](b, firstRow); now != shown {
 		t.Errorf("while paused, %s became %s", shown, now)
 	}
 	b.click("#live")
-	b.shows(fmt.Sprint("tick-", newest+5))
+	b.until(fmt.Sprintf("%s != %q", firstRow, shown))
 }
 
 func survivesOutages(browser context.Context, t *testing.T, _ *core) {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 	"github.com/allot-scheduler/allot/api/transport"
@@ -95,12 +96,17 @@ func TestAPartitionThatHasNotSyncedIsNeverShownEmpty(t *testing.T) {
 	}
 	defer conn.Close()
 	session, err := allotv1.NewSchedulerServiceClient(conn).Session(t.Context())
-	if err == nil {
-		err = session.Send(&allotv1.SessionRequest{Updates: []*allotv1.Update{{Kind: &allotv1.Update_Hello{Hello: &allotv1.Hello{ShimId: "slow", ProtocolVersion: 1}}}}})
-	}
 	if err != nil {
 		t.Fatal(err)
 	}
+	// A shim that says Hello, and then only that it is alive.
+	go func() {
+		update := &allotv1.Update{Kind: &allotv1.Update_Hello{Hello: &allotv1.Hello{ShimId: "slow", ProtocolVersion: 1}}}
+		for session.Send(&allotv1.SessionRequest{Updates: []*allotv1.Update{update}}) == nil {
+			update = &allotv1.Update{Kind: &allotv1.Update_Heartbeat{Heartbeat: &allotv1.Heartbeat{}}}
+			time.Sleep(time.Second)
+		}
+	}()
 	c.await("/ui/default/health", "Syncing")
 	for _, page := range []string{"", "queues", "applications", "nodes", "users", "explain?name=x"} {
 		wantPage(t, c.url+"/ui/default/"+page, http.StatusServiceUnavailable, "<h1>Syncing</h1>")
