@@ -110,6 +110,11 @@ func (e *Engine) watchTimeout(g *gang) {
 }
 
 func (e *Engine) timeOut(g *gang) {
+	if l := g.line; l != nil && l.holder != nil && l.holder.claim() == preemptor {
+		// Its room is on the way, and its victims would have been evicted for nothing.
+		e.setTimer(&g.timeout, e.now.Add(retryAfter), func() { e.timeOut(g) })
+		return
+	}
 	g.Since = e.now
 	message := fmt.Sprintf("the gang did not get its resources within %s", g.patience())
 	if g.spec.Hard {
