@@ -103,11 +103,12 @@ func (e *Engine) slotFor(h *holder, p *pod) (*hold, *host) {
 		return find()
 	}
 	var last *hold
+	var all []*hold
 	for _, hd := range slices.Backward(h.holds) {
 		if hd.group != p.group {
 			continue
 		}
-		if last == nil || !hd.hasRoom(now) {
+		if all = append(all, hd); last == nil || !hd.hasRoom(now) {
 			last = hd
 		}
 		if inPlaceOf(hd, func() *host { return hd.host.ifTakes(p.kind) }) != nil {
@@ -116,6 +117,15 @@ func (e *Engine) slotFor(h *holder, p *pod) (*hold, *host) {
 	}
 	if to := inPlaceOf(last, func() *host { return e.choose(p.kind) }); to != nil {
 		return last, to
+	}
+	// A member that is larger than declared may need the room of several.
+	t := e.try()
+	defer t.rollBack()
+	t.liftHolds(all...)
+	if to := e.choose(p.kind); to != nil {
+		if i := slices.IndexFunc(all, func(hd *hold) bool { return hd.host == to }); i >= 0 {
+			return all[i], to
+		}
 	}
 	return nil, nil
 }
@@ -133,4 +143,37 @@ func (e *Engine) checkDeclaredSize(p *pod) {
 		Message: fmt.Sprintf("task group %s declares %s, but pod %s asks for %s; it is placed at its real size",
 			group.name, quantity.FormatAll(declared.Named(names)), p.title(), quantity.FormatAll(p.kind.size.Named(names))),
 	})
+}
+
+// misfits pairs the members that a started gang could not place with holds of their groups,
+// and yields each hold that is for another kind of pod, with the kind of its member.
+func (h *holder) misfits(yield func(*hold, *kind) bool) {
+	unplaced := map[*taskGroup][]*pod{}
+	for _, p := range h.line.members() {
+		unplaced[p.group] = append(unplaced[p.group], p)
+	}
+	for _, hd := range h.holds {
+		if members := unplaced[hd.group]; len(members) > 0 {
+			if unplaced[hd.group] = members[1:]; members[0].kind != hd.kind && !yield(hd, members[0].kind) {
+				return
+			}
+		}
+	}
+}
+
+func (h *holder) hasMisfit() bool {
+	for range h.misfits {
+		return true
+	}
+	return false
+}
+
+// holdForMembers gives such members holds of their own size and constraints, as far as the
+// limits allow, so that the room gathered or cleared for them is room that they can use.
+func (e *Engine) holdForMembers(h *holder) {
+	for hd, k := range h.misfits {
+		if limitOn(h.app, k.size.Beyond(hd.kind.size)).kind == 0 {
+			e.refitHold(hd, k)
+		}
+	}
 }

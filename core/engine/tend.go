@@ -35,6 +35,7 @@ func (r *review) tendHolders() {
 			h = r.demote(h)
 		}
 		if h.claim() == startedGang {
+			r.holdForMembers(h)
 			r.replant(h)
 			continue
 		}
