@@ -39,6 +39,7 @@ type gang struct {
 	members []*pod
 	stale   bool
 	told    GangNeed
+	waste   waste
 
 	lastArrival        Time
 	timeout, gathering timer

@@ -54,6 +54,7 @@ type podRarities struct {
 	toldDetail string
 
 	refusals int
+	waste    waste
 	// backoff says why the last placement was refused, until the pod may be tried again.
 	backoff string
 	// timer ends a back-off, an avoidance of nodes, or the time that the pod has to leave.

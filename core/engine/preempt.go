@@ -14,6 +14,8 @@ type preemption struct {
 	*review
 	line     *line
 	claimant *holder
+	// size is all that the asker wants room for.
+	size resource.Amount
 	// Victims come from within scope but outside entitled, the queue whose guarantee is
 	// being taken back. Both are nil for an ask with a required node, which may take from any.
 	entitled, scope *queue
@@ -39,7 +41,37 @@ func (r *review) preemptFor(l *line, o obstacle) *line {
 		return nil
 	}
 	r.evict(found.victims, p.eviction())
-	return r.hold(l, preemptor, found.hosts)
+	if len(found.victims) > 0 && l.gang != nil {
+		l.gang.waste.evicted = true
+	} else if len(found.victims) > 0 {
+		l.asks.First().edit().waste.evicted = true
+	}
+	if !l.hasStarted() {
+		return r.hold(l, preemptor, found.hosts)
+	}
+	for i, hd := range l.holder.holds {
+		r.moveHold(hd, found.hosts[i])
+	}
+	return l
+}
+
+// hasStarted reports whether l is a gang that has started and is owed room.
+func (l *line) hasStarted() bool { return l.holder != nil && l.holder.claim() == startedGang }
+
+// wanted returns the kind of each pod that l needs room for: its members or, once
+// it has started, all that it is owed.
+func (l *line) wanted() []*kind {
+	var kinds []*kind
+	if l.hasStarted() {
+		for _, hd := range l.holder.holds {
+			kinds = append(kinds, hd.kind)
+		}
+		return kinds
+	}
+	for _, member := range l.members() {
+		kinds = append(kinds, member.kind)
+	}
+	return kinds
 }
 
 // preemptionFor returns what l may take, or else why it may take nothing.
@@ -49,8 +81,10 @@ func (r *review) preemptionFor(l *line, o obstacle) (*preemption, string) {
 		return nil, "no eviction removes this obstacle"
 	case !r.features.Eviction:
 		return nil, "the shim cannot evict"
-	case l.holder != nil && l.holder.claim() <= preemptor:
+	case l.holder != nil && l.holder.claim() == preemptor, l.hasStarted() && l.holder.hasRoom(soon):
 		return nil, "its room is already held"
+	case l.hasStarted() && l.holder.hasMisfit():
+		return nil, "its limits leave no room for its members at their real size"
 	case slices.ContainsFunc(l.need.kinds, func(k *kind) bool { return k.neverPreempts }):
 		return nil, "the pod's preemption policy is Never"
 	case l.isPinned():
@@ -60,7 +94,17 @@ func (r *review) preemptionFor(l *line, o obstacle) (*preemption, string) {
 	case !slices.ContainsFunc(l.app.queue.lineage, func(q *queue) bool { return !q.guaranteed.IsUnlimited() }):
 		return nil, "neither its queue nor a parent has a guarantee"
 	}
-	p := &preemption{review: r, line: l, claimant: claimant(l, preemptor)}
+	p := &preemption{review: r, line: l, claimant: claimant(l, preemptor), size: l.need.size}
+	if l.hasStarted() {
+		// Its holds are what it asks for, so they must not count as used too.
+		t := r.try()
+		defer t.rollBack()
+		t.liftHolds(l.holder.holds...)
+		p.size = nil
+		for _, k := range l.wanted() {
+			p.size.AddSaturating(k.size)
+		}
+	}
 	if why := p.findScope(); p.entitled == nil {
 		return nil, why
 	}
@@ -70,7 +114,7 @@ func (r *review) preemptionFor(l *line, o obstacle) (*preemption, string) {
 // findScope walks up from the asker's queue to the first that bounds its reach, and says how
 // it does. In each resource, the nearest guarantee is the one that counts.
 func (p *preemption) findScope() string {
-	size := p.line.need.size
+	size := p.size
 	decided := make([]bool, len(size))
 	for q := p.line.app.queue; ; q = q.parent {
 		p.scope = q
@@ -98,12 +142,33 @@ func (p *preemption) findScope() string {
 	}
 }
 
-// startsAt is when the asker has waited out its queue's preemption delay.
-func (p *preemption) startsAt() Time {
-	if p.scope == nil {
-		return 0
+// startsAt is when the asker has waited out its queue's preemption delay, and any pause after a refusal.
+func (p *preemption) startsAt() (at Time) {
+	if p.scope != nil {
+		at = Time(p.line.rank[1]).Add(p.line.app.queue.properties.PreemptionDelay)
 	}
-	return Time(p.line.rank[1]).Add(p.line.app.queue.properties.PreemptionDelay)
+	if g := p.line.gang; g != nil {
+		return max(at, g.waste.until)
+	}
+	return max(at, p.line.asks.First().details().waste.until)
+}
+
+// waste keeps an asker whose placements are refused from evicting round after round for nothing.
+type waste struct {
+	// evicted says that it has evicted since it was last refused.
+	evicted bool
+	times   int
+	// until is when it may preempt again.
+	until Time
+}
+
+// firstWastePause doubles with each round that was in vain.
+const firstWastePause = time.Minute
+
+func (w *waste) refused(at Time) {
+	if w.evicted {
+		*w = waste{times: min(w.times+1, maxMoves), until: at.Add(firstWastePause << w.times)}
+	}
 }
 
 // isTime reports whether to look for a plan now, and otherwise sees to it that a later review does.
@@ -227,5 +292,5 @@ func (p *preemption) nextVictim(candidates []candidate, short resource.Amount) u
 
 func (p *preemption) allows(u unit, contended resource.Amount) bool {
 	return p.keepsGuarantees(u.pods[0].app.queue, u.size, contended) &&
-		!slices.ContainsFunc(u.pods, func(victim *pod) bool { return victim.app == p.line.app || !p.mayTake(victim) })
+		!slices.ContainsFunc(u.pods, func(victim *pod) bool { return !p.mayTake(victim) })
 }

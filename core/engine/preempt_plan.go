@@ -12,7 +12,8 @@ import (
 func (p *preemption) plan() (plan, bool) {
 	l := p.line
 	if p.scope != nil {
-		if p.openPool(); p.pool.hopeless[l.need] {
+		// The plan of a started gang depends on its holds, so its need does not tell how it fares.
+		if p.openPool(); p.pool.hopeless[l.need] && !l.hasStarted() {
 			return plan{}, false
 		}
 	}
@@ -20,7 +21,7 @@ func (p *preemption) plan() (plan, bool) {
 	defer t.rollBack()
 	found, ok := p.planIn(t)
 	if !ok && p.scope != nil {
-		p.pool.hopeless[l.need] = true
+		p.pool.hopeless[l.need] = !l.hasStarted()
 		clear(p.pool.thawed) // It counted on room that the trial had taken.
 	}
 	return found, ok
@@ -31,18 +32,28 @@ func (p *preemption) planIn(t trial) (found plan, ok bool) {
 	if l.holder != nil {
 		t.liftHolds(l.holder.holds...)
 	}
-	for _, member := range l.members() {
-		h := p.choose(member.kind)
+	kinds := l.wanted()
+	victimsOf := make([][]unit, len(kinds))
+	for i, k := range kinds {
+		h := p.choose(k)
 		if h == nil {
-			if h = p.bestToClear(member.kind); h == nil {
+			if h = p.bestToClear(k); h == nil {
 				return found, false
 			}
-			victims, _ := p.clear(t, h, member.kind)
-			found.victims = append(found.victims, victims...)
+			victimsOf[i], _ = p.clear(t, h, k)
 		}
 		// It takes the room but, with no application, not yet the quota.
-		t.add(nil, member.kind, h, rehearsed)
+		t.add(nil, k, h, rehearsed)
 		found.hosts = append(found.hosts, h)
+	}
+	for i, victims := range victimsOf {
+		if len(victims) > 0 && i < len(kinds)-1 {
+			if h := p.without(victims, kinds[i], found.hosts[i]); h != nil {
+				found.hosts[i] = h
+				continue
+			}
+		}
+		found.victims = append(found.victims, victims...)
 	}
 	if p.scope == nil {
 		return found, true
@@ -51,16 +62,38 @@ func (p *preemption) planIn(t trial) (found plan, ok bool) {
 		func() bool { return p.quotaShortfall().IsZero() },
 		func() unit { return p.nextVictim(p.pool.candidates, p.quotaShortfall()) })
 	found.victims = append(found.victims, victims...)
-	return found, ok && p.limitFor(p.claimant, l.need.size, soon).kind == 0
+	return found, ok && p.limitFor(p.claimant, p.size, soon).kind == 0
+}
+
+// without spares the victims of a member, and moves it from its node to room that the victims
+// of later members leave over. It returns that node, or nil if it has changed nothing.
+// Pods that constraints can see are left alone, since other members may count on where they are.
+func (p *preemption) without(victims []unit, k *kind, from *host) *host {
+	t := p.try()
+	t.do(step{kind: k, host: from, as: rehearsed, n: -1})
+	needed := k.profile.Social()
+	for _, u := range victims {
+		for _, victim := range u.pods {
+			needed = needed || victim.kind.profile.Social() || !victim.kind.size.FitsIn(victim.host.Free)
+			t.restore(victim)
+		}
+	}
+	if !needed {
+		if to := p.choose(k); to != nil {
+			t.add(nil, k, to, rehearsed)
+			return to
+		}
+	}
+	t.rollBack()
+	return nil
 }
 
 // quotaShortfall returns the most that a queue on the asker's path would be over its maximum.
 func (p *preemption) quotaShortfall() resource.Amount {
 	var short resource.Amount
-	size := p.line.need.size
 	for _, q := range p.line.app.queue.lineage {
-		if !q.max.Admits(q.used, size) {
-			short.Raise(q.max.Shortfall(p.usedAbove(lastPreemptor, &q.account, soon), size))
+		if !q.max.Admits(q.used, p.size) {
+			short.Raise(q.max.Shortfall(p.usedAbove(lastPreemptor, &q.account, soon), p.size))
 		}
 	}
 	return short

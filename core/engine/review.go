@@ -156,7 +156,7 @@ func (r *review) obstacleTo(l *line) obstacle {
 	switch {
 	case o.kind == 0 && r.nodesHaveRoom(l):
 		return obstacle{kind: WaitsForTurn}
-	case h != nil && h.claim() == preemptor:
+	case h != nil && h.claim() == preemptor, l.hasStarted() && h.hasRoom(soon) && !h.hasRoom(now):
 		return obstacle{kind: WaitsForVictims}
 	case o.kind == 0:
 		return obstacle{kind: WaitsForNodes}

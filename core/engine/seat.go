@@ -122,11 +122,15 @@ func (e *Engine) Refuse(in Refusal) {
 	h, revoked := p.host, p.evicted
 	e.takeOut(p)
 	e.backOff(p, in)
+	if !revoked {
+		p.edit().waste.refused(e.now)
+	}
 	if p.group != nil {
 		if !h.present || slices.Contains(p.kind.avoided, h.Name) {
 			h = nil
 		}
 		if !revoked {
+			p.group.gang.waste.refused(e.now)
 			e.memberLeft(p, refused, h)
 		}
 	}
