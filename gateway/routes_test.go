@@ -14,12 +14,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 	qt "github.com/allot-scheduler/allot/core/query/querytest"
+	"github.com/allot-scheduler/allot/gateway"
 	"github.com/allot-scheduler/allot/gateway/openapi"
 	"github.com/allot-scheduler/allot/gateway/restjson"
 )
@@ -184,10 +184,8 @@ func TestTheDumpIsOneIndentedObjectOfAllTheRoutes(t *testing.T) {
 	}
 }
 
-func TestYAMLKeepsTextThatLooksLikeSomethingElse(t *testing.T) {
-	var m proto.Message = &allotv1.AllocationInfo{Key: "007", Priority: 5, NodeId: "true", Tags: map[string]string{"a": "x: <y>"}, RequestTime: 1 << 62}
-	want := "allocationKey: \"007\"\nallocationTags:\n  a: 'x: <y>'\nrequestTime: 4611686018427387904\npriority: \"5\"\nnodeId: \"true\"\n"
-	if got := string(qt.Must(restjson.MarshalYAML(m))(t)); got != want {
-		t.Errorf("got:\n%s", got)
-	}
+func TestTheConfigurationsYAMLKeepsText(t *testing.T) {
+	s := newSite(t, gateway.Options{})
+	s.Connect(t, qt.OpenQueues(`{name: "007", properties: {a: "true", b: "x: \x7f"}}`))
+	s.get("/ws/v1/config").expect(t, 200, `name: "007"`, `a: "true"`, `b: "x: \x7F"`)
 }

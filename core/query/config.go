@@ -26,25 +26,36 @@ func (s *Service) GetConfig(_ context.Context, request *allotv1.GetConfigRequest
 		case state.Config == nil:
 			return nil, notSynced(p.Name())
 		}
-		info, err := configInfo(state.Config)
-		if err != nil {
-			return nil, err
-		}
-		info.Settings, info.Refusal = settings.Raw, cmp.Or(state.Refusal, state.Fallback)
-		return &allotv1.GetConfigResponse{Config: info}, nil
+		partitions, err := s.written(p, state.Config)
+		return &allotv1.GetConfigResponse{Config: &allotv1.ConfigInfo{
+			Partitions: partitions, Checksum: state.Config.Checksum, QueuesYaml: state.Config.Text,
+			Settings: settings.Raw, Refusal: cmp.Or(state.Refusal, state.Fallback),
+		}}, err
 	})
 }
 
-// configInfo goes by way of JSON, in which the document and the message have the same keys.
-func configInfo(c *config.Config) (*allotv1.ConfigInfo, error) {
+// document is a configuration as messages, which must not be changed.
+type document struct {
+	of         *config.Config
+	partitions []*allotv1.PartitionConfig
+}
+
+// written goes by way of JSON, in which the file's structs and the messages have
+// the same keys. That is slow for a large file, so it is done once for each.
+func (s *Service) written(p *server.Partition, c *config.Config) ([]*allotv1.PartitionConfig, error) {
+	if known := s.documents.get(p); known.of == c {
+		return known.partitions, nil
+	}
 	text, err := json.Marshal(c.Document)
 	if err != nil {
 		return nil, err
 	}
 	info := &allotv1.ConfigInfo{}
-	err = protojson.Unmarshal(text, info)
-	info.QueuesYaml = c.Text
-	return info, err
+	if err := protojson.Unmarshal(text, info); err != nil {
+		return nil, err
+	}
+	s.documents.set(p, document{c, info.GetPartitions()})
+	return info.GetPartitions(), nil
 }
 
 // ValidateConfig implements the query service.

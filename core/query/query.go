@@ -39,6 +39,7 @@ type Service struct {
 
 	timelines byPartition[timeline]
 	audits    byPartition[*audit]
+	documents byPartition[document]
 	streams   streams
 	// merged numbers the events of all partitions, when there are several.
 	merged *merge.EventLog
