@@ -96,7 +96,7 @@ func TestTheCommandLineOverridesTheFile(t *testing.T) {
 }
 
 func TestScenarioNames(t *testing.T) {
-	for name, want := range map[string]Scenario{"e2e_perf": E2E, "e2e": E2E, "node_fairness": NodeFairness, " Throughput": Throughput, "speed": ""} {
+	for name, want := range map[string]Scenario{"e2e_perf": E2E, "e2e": E2E, "node_fairness": NodeFairness, "Throughput": Throughput, "speed": ""} {
 		if got, err := ParseScenario(name); got != want || (err != nil) != (want == "") {
 			t.Errorf("%q: got %q, %v", name, got, err)
 		}

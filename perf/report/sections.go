@@ -58,7 +58,7 @@ func nodeFairness(c scenario.Case) section {
 		charts = append(charts, areas)
 	}
 	return section{
-		About:  "A scheduler that fills nodes evenly has no more than two colours at any time. The widest gap is the most by which the fullest node ever led the emptiest.",
+		About:  "A scheduler that fills nodes evenly moves them from one colour to the next together. The widest gap is the most by which the fullest node ever led the emptiest.",
 		Tables: []table{t}, Charts: charts,
 	}
 }

@@ -22,8 +22,8 @@ const (
 	runningPerWorld = 50
 	probesPerWorld  = 200
 
-	gpu     corev1.ResourceName = "example.com/gpu"
-	sandbox                     = "sandbox" // A RuntimeClass with overhead.
+	gpu     = corev1.ResourceName("example.com/gpu")
+	sandbox = "sandbox" // A RuntimeClass with overhead.
 )
 
 // Few values, so that random choices often meet.

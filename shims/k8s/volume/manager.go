@@ -68,7 +68,7 @@ func New(client kubernetes.Interface, factory informers.SharedInformerFactory, l
 		bindings: map[types.UID]*binding{},
 		taken:    map[string]struct{}{},
 	}
-	if err := m.caches.open(factory); err != nil {
+	if err := m.open(factory); err != nil {
 		return nil, err
 	}
 	return m, m.follow(factory)

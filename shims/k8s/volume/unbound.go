@@ -13,7 +13,7 @@ import (
 // unbound is a pvc that waits for its first consumer, with the ways to give it a volume.
 type unbound struct {
 	pvc *corev1.PersistentVolumeClaim
-	// candidates are the existing volumes that suit it, best first.
+	// candidates are the existing volumes that suit it.
 	candidates []*corev1.PersistentVolume
 	// local holds those that name their hosts, by host, and elsewhere the rest.
 	local     map[string][]*corev1.PersistentVolume
@@ -64,11 +64,9 @@ func (m *Manager) candidates(pvc *corev1.PersistentVolumeClaim, class *storagev1
 			return []*corev1.PersistentVolume{volume}
 		}
 	}
-	free := slices.DeleteFunc(lookUp[*corev1.PersistentVolume](m.volumeIndex, byClass, class.Name), func(volume *corev1.PersistentVolume) bool {
+	return slices.DeleteFunc(lookUp[*corev1.PersistentVolume](m.volumeIndex, byClass, class.Name), func(volume *corev1.PersistentVolume) bool {
 		return !suits(volume) || !storagehelper.CheckAccessModes(pvc, volume)
 	})
-	slices.SortFunc(free, smallerFirst)
-	return free
 }
 
 func smallerFirst(a, b *corev1.PersistentVolume) int {
