@@ -48,12 +48,30 @@ func (e *Engine) tryNodes(l *line) bool {
 	return ok
 }
 
+// maxFits bounds the tries at fitting a gang whose members must be near each other.
+const maxFits = 16
+
 // wouldFit returns a host for each member of l, if there is one for all.
 func (e *Engine) wouldFit(l *line) ([]*host, bool) {
-	t := e.try()
-	defer t.rollBack()
-	hosts := e.fit(t, l)
-	return hosts, len(hosts) == len(l.members())
+	spoilt := e.try()
+	defer spoilt.rollBack()
+	members := l.members()
+	for fits := 1; ; fits++ {
+		t := e.try()
+		hosts := e.fit(t, l)
+		t.rollBack()
+		if len(hosts) == len(members) {
+			return hosts, true
+		}
+		if len(hosts) == 0 || fits == maxFits || l.holder != nil || !members[len(hosts)].kind.profile.Follows() {
+			return hosts, false
+		}
+		// The first member may have led the rest into a zone or rack that is too small.
+		// With that room taken, but by nothing to follow, it leads them elsewhere.
+		for i, h := range hosts {
+			spoilt.add(nil, members[i].kind, h, held)
+		}
+	}
 }
 
 // fit books the members of l one after another, each on the node that is held for it or

@@ -485,12 +485,29 @@ func (w *world) running(app, group string) (n int) {
 
 // fit returns a node for each of members in turn, or nil.
 func (m *model) fit(members []*engine.Pod) []string {
+	spoilt := m.without(func(seat) bool { return false })
+	for range 16 {
+		nodes := spoilt.fitGreedily(members)
+		if len(nodes) == len(members) {
+			return nodes
+		}
+		if len(nodes) == 0 || len(hard(m.shapes[members[len(nodes)].Shape].Constraints.Affinity)) == 0 {
+			break
+		}
+		for i, node := range nodes {
+			spoilt.seats = append(spoilt.seats, seat{Pod: members[i], node: node, held: true})
+		}
+	}
+	return nil
+}
+
+// fitGreedily returns nodes for the members up to the first that finds none.
+func (m *model) fitGreedily(members []*engine.Pod) (nodes []string) {
 	trial := m.without(func(seat) bool { return false })
-	var nodes []string
 	for _, p := range members {
 		node := trial.choose(p)
 		if node == "" {
-			return nil
+			break
 		}
 		nodes, trial.seats = append(nodes, node), append(trial.seats, seat{Pod: p, node: node})
 	}
