@@ -10,7 +10,7 @@ import "time"
 // longer than firstPatience, because yielding gives up all that was gathered.
 const quotaPatience = 15 * time.Minute
 
-// yielding is how often the holders of an application have given quota up, and until
+// yielding is how often the holders of an application have given up, and until
 // when it may hold no more.
 type yielding struct {
 	times int
@@ -62,20 +62,25 @@ func (r *review) tendQuota(h *holder, a *account) {
 	r.gathering[a] = true
 }
 
-// yields reports whether h has long come no closer to the quota of a. What it waits for may
-// never end, or only once other asks of the queue have run, as a driver's executors must.
-// Its application then lets those pass for as long again, and is twice as patient next time.
+// yields makes h yield if it has long come no closer to the quota of a, and reports whether it did.
 func (r *review) yields(h *holder, a *account) bool {
 	gap := a.max.Share(a.max.Shortfall(r.usedAbove(h, a, now), h.line.need.size))
-	st, yielded := &h.stall, &h.app.yielded
-	next := r.now.Add(quotaPatience << yielded.times)
+	st := &h.stall
 	if st.quota != a || gap < st.closest {
-		*st = stall{quota: a, closest: gap, deadline: next}
+		*st = stall{quota: a, closest: gap, deadline: r.now.Add(quotaPatience << h.app.yielded.times)}
 	}
 	if r.now < st.deadline {
 		r.again(st.deadline)
 		return false
 	}
-	*yielded = yielding{times: min(yielded.times+1, maxMoves), until: next}
+	r.yield(h)
 	return true
+}
+
+// yield is for a holder that is about to give up. What it waits for may never end, or only once
+// other asks have run, as a driver's executors must. Its application lets those pass for as
+// long as it waited, and is twice as patient next time.
+func (e *Engine) yield(h *holder) {
+	times := h.app.yielded.times
+	h.app.yielded = yielding{times: min(times+1, maxMoves), until: e.now.Add(quotaPatience << times)}
 }

@@ -195,7 +195,7 @@ func (r *review) claimOf(l *line, o obstacle) (claim, bool) {
 		return 0, false
 	case l.isPinned() && o.kind == WaitsForNodes:
 		return pinned, true
-	case r.sitings == maxSitings || r.now < l.nextHold || o.account != nil && r.now < l.app.yielded.until:
+	case r.sitings == maxSitings || r.now < l.nextHold || r.now < l.app.yielded.until:
 		return 0, false
 	case o.kind == WaitsForNodes && r.lastAllowed != nil && r.lastAllowed.outranks(claimant(l, overtaken)):
 		return 0, false

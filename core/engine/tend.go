@@ -111,8 +111,14 @@ func (r *review) watchProgress(h *holder) {
 		r.dismiss(h) // It has its room, so a constraint is in the way, which no hold mends.
 		return
 	case h.claim() == overtaken:
-		r.moveOn(h)
-		st.closest, st.moves = math.Inf(1), min(st.moves+1, maxMoves)
+		if r.moveOn(h) {
+			st.closest = math.Inf(1)
+		} else if st.moves > h.app.yielded.times {
+			r.yield(h)
+			r.dismiss(h)
+			return
+		}
+		st.moves = min(st.moves+1, maxMoves)
 	default:
 		return
 	}
@@ -123,8 +129,9 @@ func (r *review) watchProgress(h *holder) {
 // maxMoves keeps patience from overflowing.
 const maxMoves = 16
 
-func (r *review) moveOn(h *holder) {
-	s := r.siting(h)
+// moveOn moves the holds of h that lack room to other nodes. It reports whether there were any to move to.
+func (r *review) moveOn(h *holder) bool {
+	s, before := r.siting(h), h.hosts()
 	s.shunned = map[*host]bool{}
 	for _, hd := range h.holds {
 		s.shunned[hd.host] = s.shunned[hd.host] || !hd.hasRoom(now)
@@ -135,6 +142,7 @@ func (r *review) moveOn(h *holder) {
 		}
 		return hd.host
 	})
+	return !slices.Equal(h.hosts(), before)
 }
 
 // cover is the nodes that overtaken holders, taken in order, keep room on. The first such holder is free.
