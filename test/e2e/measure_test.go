@@ -123,10 +123,13 @@ func (m *measurement) finish(pids []int, rivals map[string]float64) float64 {
 }
 
 func (m *measurement) awaitEvents() {
-	for done, before := 0, -1; done < len(m.pods); time.Sleep(time.Second) {
-		if before, done = done, m.shim.writes("event")+m.shim.metric("events_dropped_total"); done == before && done > 0 {
+	for before := 0; before < len(m.pods); {
+		time.Sleep(time.Second)
+		done := m.shim.writes("event") + m.shim.metric("events_dropped_total")
+		if done == before {
 			m.b.Fatalf("the events have stopped at %d of %d", done, len(m.pods))
 		}
+		before = done
 	}
 }
 

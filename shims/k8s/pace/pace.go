@@ -28,6 +28,8 @@ const (
 	urgentShare = 0.25
 	// burstBacklog is the number of unfinished binds that makes a burst.
 	burstBacklog = 8
+	// burstRate is the number of binds a second that makes one, however promptly they finish.
+	burstRate = 200
 	// trickle is how long a background write yields during a burst, and how long a burst
 	// must have been over to count as such.
 	trickle = 250 * time.Millisecond
@@ -35,8 +37,10 @@ const (
 
 // Pacer decides when a write may go. It is safe for concurrent use.
 type Pacer struct {
-	limits    atomic.Pointer[limits]
-	backlog   atomic.Int64
+	limits  atomic.Pointer[limits]
+	backlog atomic.Int64
+	// calm runs dry when binds come faster than burstRate.
+	calm      *rate.Limiter
 	started   time.Time
 	busyUntil atomic.Int64 // since started, so that it follows the monotonic clock
 }
@@ -46,7 +50,7 @@ type limits struct {
 }
 
 // New returns a pacer without a request limit.
-func New() *Pacer { return &Pacer{started: time.Now()} }
+func New() *Pacer { return &Pacer{started: time.Now(), calm: rate.NewLimiter(burstRate, burstRate/4)} }
 
 // Limit caps the requests per second of all lanes together. A qps of 0 or less lifts the cap.
 func (p *Pacer) Limit(qps float64, burst int) {
@@ -63,8 +67,12 @@ func (p *Pacer) Limit(qps float64, burst int) {
 // AddBacklog counts binds that are due, or with a negative n, that are done.
 func (p *Pacer) AddBacklog(n int) {
 	if after := p.backlog.Add(int64(n)); max(after, after-int64(n)) >= burstBacklog {
-		p.busyUntil.Store(int64(time.Since(p.started) + trickle))
+		p.noteBurst()
 	}
+}
+
+func (p *Pacer) noteBurst() {
+	p.busyUntil.Store(int64(time.Since(p.started) + trickle))
 }
 
 func (p *Pacer) busy() bool {
@@ -73,6 +81,9 @@ func (p *Pacer) busy() bool {
 
 // Wait returns when a write in the lane may go, or with an error when ctx ends.
 func (p *Pacer) Wait(ctx context.Context, lane Lane) error {
+	if lane == Binds && !p.calm.Allow() {
+		p.noteBurst()
+	}
 	if lane == Background && p.busy() {
 		select {
 		case <-time.After(trickle):

@@ -54,3 +54,11 @@ func TestBackgroundWritesTrickleDuringABurstAndFollowIt(t *testing.T) {
 		}
 	})
 }
+
+func TestBackgroundWritesYieldToAFastStreamOfBindsWithoutABacklog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		if _, _, n := writesInTenSeconds(t, New(), map[Lane]int{Binds: 1, Background: 1}); n > 150 {
+			t.Errorf("%d background writes beside 1,000 binds a second, want a trickle", n)
+		}
+	})
+}
