@@ -100,7 +100,7 @@ func (e *Engine) closeAccounts(app *application) {
 
 func (app *application) charge(n int) {
 	for _, a := range app.accounts {
-		a.usage.merge(&app.usage, int64(n))
+		a.merge(&app.usage, int64(n))
 		a.members += n
 		if app.admitted {
 			a.admitted += n

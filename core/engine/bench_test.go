@@ -79,7 +79,9 @@ func (r *rig) submit(pods int, shape engine.ShapeID) {
 // settle lets a millisecond pass, and schedules all that can be.
 func (r *rig) settle() {
 	r.now = r.now.Add(time.Millisecond)
-	for r.Advance(r.now); r.Schedule(500); {
+	r.Advance(r.now)
+	for more := true; more; {
+		more = r.Schedule(500)
 	}
 }
 

@@ -164,7 +164,7 @@ func (c *checker) checkPod(p *pod, want *recount) {
 	c.kindUsers[p.kind]++
 	c.expect(c.pods.get(p.key) == p && p.group == p.app.groupFor(p), ApplicationPods, p.key, "it is known, and in the group that it names")
 	if h := p.host; h != nil {
-		want.usage.add(p.kind.size, p.role, 1)
+		want.add(p.kind.size, p.role, 1)
 		c.expect(int(p.onHost) < len(h.pods) && h.pods[p.onHost] == p && c.hosts[h.Name] == h, ApplicationPods, p.key, "its node lists it")
 		return
 	}

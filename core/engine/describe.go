@@ -31,10 +31,12 @@ func (r *review) reason(l *line, v verdict) Reason {
 func (r *review) describeLimit(l *line, v verdict) *LimitReason {
 	a := v.account
 	limit := &LimitReason{Queue: a.queue.path}
-	if a.owner == WaitsForUserLimit {
+	switch a.owner {
+	case WaitsForUserLimit:
 		limit.User = a.name
-	} else if a.owner == WaitsForGroupLimit {
+	case WaitsForGroupLimit:
 		limit.Group = a.name
+	default:
 	}
 	if v.kind == WaitsForApplicationSlot {
 		limit.MaxApplications = a.maxApps

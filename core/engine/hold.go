@@ -216,10 +216,13 @@ const (
 func (h *host) gap(claimant *holder, size resource.Amount, n int64, within horizon) float64 {
 	gap := 0.0
 	for i, v := range size {
-		room := h.Free.At(i)
-		if within == soon {
-			room += h.leaving.At(i)
-		} else if within == ever {
+		var room int64
+		switch within {
+		case now:
+			room = h.Free.At(i)
+		case soon:
+			room = h.Free.At(i) + h.leaving.At(i)
+		case ever:
 			room = h.Capacity.At(i) - h.lasting.At(i) - h.held.At(i)
 		}
 		short := v*n - room

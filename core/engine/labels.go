@@ -23,14 +23,14 @@ func (x *labelIndex) file(p *pod, present bool) {
 		if !x.keys[labelKey(label)] {
 			continue
 		}
-		pods := x.pods[label]
-		if !present {
+		switch pods := x.pods[label]; {
+		case !present:
 			if delete(pods, p); len(pods) == 0 {
 				delete(x.pods, label)
 			}
-		} else if pods == nil {
+		case pods == nil:
 			x.pods[label] = map[*pod]struct{}{p: {}}
-		} else {
+		default:
 			pods[p] = struct{}{}
 		}
 	}

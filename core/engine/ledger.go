@@ -74,9 +74,9 @@ func (u *usage) staying(i int) int64 { return u.used.At(i) - u.held.At(i) - u.de
 // hold on quota alone. It wakes nothing and reorders nothing, so a trial may call it.
 func (e *Engine) book(app *application, k *kind, h *host, as role, n int64) {
 	if app != nil {
-		app.usage.add(k.size, as, n)
+		app.add(k.size, as, n)
 		for _, a := range app.accounts {
-			a.usage.add(k.size, as, n)
+			a.add(k.size, as, n)
 		}
 	}
 	if h == nil {

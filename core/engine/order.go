@@ -85,7 +85,7 @@ func (e *Engine) refresh() {
 
 // drain calls do for each item of a list, those added meanwhile too, and empties it.
 func drain[T any](list *[]T, do func(T)) {
-	for i := 0; i < len(*list); i++ {
+	for i := 0; i < len(*list); i++ { //nolint:intrange // The list may grow.
 		do((*list)[i])
 	}
 	clear(*list)

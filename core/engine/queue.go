@@ -96,7 +96,7 @@ func (q *queue) isDraining() bool {
 
 func (e *Engine) addQueue(parent *queue, name string, from origin) *queue {
 	q := &queue{name: name, path: name, parent: parent, origin: from}
-	q.account.queue, q.account.owner = q, WaitsForQueueQuota
+	q.queue, q.owner = q, WaitsForQueueQuota
 	if parent != nil {
 		q.path, q.lineage = parent.path+"."+name, slices.Clip(parent.lineage)
 		enlist(&parent.children, q, queueInParent)

@@ -21,7 +21,7 @@ import (
 // and time it from its first bind to its last, as a watch sees them. One run of each is the
 // measurement, whatever -benchtime says.
 //
-// ALLOT_BENCH_PODS sets their size. There is a node for every 5 pods, and jobs have 50.
+// ALLOT_BENCH_PODS sets their size, and jobs have 50. There is a node for every 5 pods, or ALLOT_BENCH_NODES.
 
 const (
 	podsPerNode, podsPerJob = 5, 50
@@ -77,7 +77,8 @@ func newRace(b *testing.B, podCount int, shape workload) *race {
 	b.Cleanup(cp.Stop)
 	r := &race{b: b, site: &site{plane: &plane{ControlPlane: cp}, t: b, ctx: b.Context(), name: "bench", partition: "default"}}
 	r.createNamespace(r.name)
-	nodeCount := podCount / podsPerNode
+	nodeCount, err := strconv.Atoi(cmp.Or(os.Getenv("ALLOT_BENCH_NODES"), strconv.Itoa(podCount/podsPerNode)))
+	check(b, err)
 	poolCount := min(max(nodeCount/(2*podsPerJob), 1), pools) // A pool must have a host for each pod of a job.
 	for i := range max(nodeCount, 2*podsPerJob) {
 		r.nodes = append(r.nodes, objects.Node(fmt.Sprint("node-", i), "32", "256Gi",
