@@ -111,7 +111,8 @@ func (e *Engine) checkApplication(in Application) error {
 			return err
 		}
 	}
-	return errors.Join(e.checkQuantities(in.Quota.Max, maxCapacity), e.checkQuantities(in.Quota.Guaranteed, maxCapacity))
+	return errors.Join(
+		e.checkQuantities(in.Quota.Max, maxCapacity, MaxResourceNames), e.checkQuantities(in.Quota.Guaranteed, maxCapacity, MaxResourceNames))
 }
 
 // RemoveApplication ends an application at once, with any pods that it still has.

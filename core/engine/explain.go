@@ -143,7 +143,7 @@ func (r *review) reasonNow(l *line, p *pod) (Reason, obstacle) {
 	}
 	// Whether it is within its ration depends on all that waits, so that is the last review's word.
 	needsNodes := p != nil && p.told.needsNodes || l.gang != nil && l.gang.told.NeedsNodes
-	return r.reason(l, verdict{o.account, o.kind, needsNodes}), o
+	return r.reason(l, verdict{account: o.account, kind: o.kind, needsNodes: needsNodes}), o
 }
 
 func (l *line) countAhead(p *pod) (apps, asks int) {

@@ -46,7 +46,7 @@ func (e *Engine) UpdateNode(in Node) error {
 	if in.Name == "" {
 		return errors.New("a node needs a name")
 	}
-	if err := errors.Join(traits.Validate(), e.checkQuantities(in.Capacity, maxCapacity)); err != nil {
+	if err := errors.Join(traits.Validate(), e.checkQuantities(in.Capacity, maxCapacity, maxNodeResourceNames)); err != nil {
 		return fmt.Errorf("node %s: %w", in.Name, err)
 	}
 	h, capacity := e.host(in.Name), e.names.Amount(in.Capacity)
@@ -113,6 +113,7 @@ func (e *Engine) alter(h *host, change func()) {
 }
 
 func (e *Engine) resize(h *host, capacity resource.Amount) {
+	e.reviews.nodeChanges++
 	e.stale.capacity = e.stale.capacity || !capacity.Equal(h.Capacity)
 	h.Free.Sub(h.Capacity)
 	h.Free.Add(capacity)

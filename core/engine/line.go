@@ -23,6 +23,7 @@ type line struct {
 	// told is what every ask has been told, unless untold is set.
 	told   verdict
 	untold bool
+	survey survey
 	// nextHold is the earliest that nodes are sought again for a hold.
 	nextHold Time
 	// lostSlot says that smaller work with a later turn took the place among the running

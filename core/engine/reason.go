@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/allot-scheduler/allot/api/quantity"
@@ -137,4 +138,18 @@ func (n *NodesReason) String() string {
 		return text
 	}
 	return text + ": " + strings.Join(causes, ", ")
+}
+
+// gist is what stays of the reason while figures move. Once some node lacks only room, the
+// others do not count, so nodes that come and go in a busy cluster cost no writes to pods.
+func (n *NodesReason) gist() string {
+	var constraints []string
+	for _, c := range n.Causes {
+		if c.Resource != "" {
+			return "room"
+		}
+		constraints = append(constraints, c.Constraint)
+	}
+	slices.Sort(constraints)
+	return fmt.Sprint(constraints)
 }

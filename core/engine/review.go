@@ -23,6 +23,8 @@ const (
 type reviewState struct {
 	// changes counts all that could alter a review's findings.
 	changes uint64
+	// nodeChanges counts the nodes that have joined, left or been described otherwise.
+	nodeChanges uint64
 	// due is the time of the first change since the last review, or when that review
 	// asked for another. It is 0 if there is no call for one.
 	due       Time

@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// MaxResourceNames is how many resource names a partition's nodes and pods may use.
+	// MaxResourceNames is how many resource names a partition may have before pods and quotas can add no more.
 	MaxResourceNames = 1024
+	// maxNodeResourceNames is the same for nodes. It is higher, so that no pod can keep out a new kind of node.
+	maxNodeResourceNames = 2 * MaxResourceNames
 	// maxRequest and maxCapacity leave room for sums within an int64.
 	maxRequest  = 1 << 50
 	maxCapacity = 1 << 62
@@ -72,7 +74,7 @@ func (e *Engine) checkShape(in Shape) error {
 	if in.ID == 0 {
 		return errors.New("the ID must not be 0")
 	}
-	if err := e.checkQuantities(in.Resources, maxRequest); err != nil {
+	if err := e.checkQuantities(in.Resources, maxRequest, MaxResourceNames); err != nil {
 		return err
 	}
 	if !slices.ContainsFunc(slices.Collect(maps.Values(in.Resources)), func(v int64) bool { return v > 0 }) {
@@ -81,14 +83,14 @@ func (e *Engine) checkShape(in Shape) error {
 	return in.Constraints.Validate()
 }
 
-func (e *Engine) checkQuantities(quantities resource.Named, most int64) error {
+func (e *Engine) checkQuantities(quantities resource.Named, most int64, mostNames int) error {
 	for _, name := range slices.Sorted(maps.Keys(quantities)) {
 		if v := quantities[name]; name == "" || v < 0 || v > most {
 			return fmt.Errorf("resource %q needs a name and a quantity from 0 to %d, and has %d", name, most, v)
 		}
 	}
-	if known := len(e.names.List()); e.names.CountWith(quantities) > max(known, MaxResourceNames) {
-		return fmt.Errorf("a partition may use at most %d resource names", MaxResourceNames)
+	if known := len(e.names.List()); e.names.CountWith(quantities) > max(known, mostNames) {
+		return fmt.Errorf("a partition may use at most %d resource names", mostNames)
 	}
 	return nil
 }

@@ -14,6 +14,14 @@ type verdict struct {
 	account    *account
 	kind       ReasonKind
 	needsNodes bool
+	// outdated marks a verdict whose words no longer hold, so that it equals no new one.
+	outdated bool
+}
+
+// survey is the gist of why no node took a line, and after how many changes of nodes.
+type survey struct {
+	gist        string
+	nodeChanges uint64
 }
 
 // benchReason says why p cannot be tried at all. Its Kind is 0 if it can.
@@ -65,11 +73,14 @@ func (r *review) tellBenched() {
 
 // report tells the asks of l why they wait, if that is news.
 func (r *review) report(l *line, o obstacle) {
+	if o.kind == WaitsForNodes {
+		r.surveyNodes(l)
+	}
 	within, cut := r.ration(l, o)
-	inside := verdict{o.account, o.kind, within > 0 && l.moreNodesWouldHelp(o)}
-	outside := verdict{o.account, o.kind, false}
+	inside := verdict{account: o.account, kind: o.kind, needsNodes: within > 0 && l.moreNodesWouldHelp(o)}
+	outside := verdict{account: o.account, kind: o.kind}
 	if o.account == nil && cut.kind != 0 {
-		outside = verdict{cut.account, cut.kind, false}
+		outside = verdict{account: cut.account, kind: cut.kind}
 	}
 	if within == 0 {
 		inside = outside
@@ -87,6 +98,31 @@ func (r *review) report(l *line, o obstacle) {
 	} else if l.untold || l.told != inside {
 		l.told, l.untold = inside, !r.tell(l, l.asks.Items(), inside)
 	}
+}
+
+// surveyNodes has the asks of l told again if nodes have changed so that something else is now
+// in their way. It takes at most half of a stint, so that it never holds up a first reason.
+func (r *review) surveyNodes(l *line) {
+	before := l.survey
+	if before.gist != "" && before.nodeChanges == r.reviews.nodeChanges {
+		return
+	}
+	if r.spent > stint/2 {
+		r.again(r.now)
+		return
+	}
+	l.survey = survey{gist: r.reason(l, verdict{kind: WaitsForNodes}).Nodes.gist(), nodeChanges: r.reviews.nodeChanges}
+	if before.gist == "" || before.gist == l.survey.gist {
+		return
+	}
+	asks := l.asks.Items()
+	if l.gang != nil {
+		asks = l.gang.members
+	}
+	for _, p := range asks {
+		p.told.outdated = p.told.kind == WaitsForNodes
+	}
+	l.untold = true
 }
 
 func (l *line) moreNodesWouldHelp(o obstacle) bool {
