@@ -39,6 +39,7 @@ func TestAStaticPodTakesRoomAndNoQuota(t *testing.T) {
 	node := s.addNodes(1, "4")[0]
 	static := s.pod("", "etcd", "3")
 	static.Spec.NodeName, static.OwnerReferences = node.Name, []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}}
+	static.Annotations[corev1.MirrorPodAnnotationKey] = "hash"
 	s.create(static)
 	s.awaitWaiting(unschedulable, "", s.create(s.pod("job", "job", "2"))...)
 	s.awaitUsage("root", 0)

@@ -136,7 +136,8 @@ func (c *conditions) needed(key string) *conditionUpdate {
 		return nil
 	}
 	pod := c.cluster.Pod(why.pod)
-	if !cluster.Bindable(pod) {
+	// A pod that the mirror has dropped may now be another partition's, whose shim gives its own reason.
+	if ours, _ := c.mirror.Pod(key); ours == nil || !cluster.Bindable(pod) {
 		c.forget(key)
 		return nil
 	}

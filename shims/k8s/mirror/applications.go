@@ -72,12 +72,13 @@ func (m *Mirror) join(p *pod) {
 func (m *Mirror) learnFrom(p *pod) {
 	app, object := p.app, p.object
 	changed := m.learnIdentity(app)
+	pardoned := changed && m.pardon(app)
 	if text := object.Annotations[meta.KeyMemo]; text != "" {
 		known := app.memo
 		app.memo = m.Signer.Later(known, text, app.id, object.UID)
 		changed = changed || app.memo != known
 	}
-	if m.learnGang(p) {
+	if m.learnGang(p) || pardoned {
 		m.declareWithMembers(app, p)
 	} else if changed {
 		m.declareApplication(app)
@@ -90,18 +91,34 @@ func (m *Mirror) learnIdentity(app *application) (changed bool) {
 	return app.identity != before
 }
 
+// pardon lifts an application's rejection, if it has one, and takes back the pods that were
+// rejected with it, so that declaring them sends them again.
+func (m *Mirror) pardon(app *application) bool {
+	if app.rejection == "" {
+		return false
+	}
+	app.rejection = ""
+	for p := range app.pods() {
+		if p.rejected {
+			p.rejected = false
+			m.client.RemovePod(string(p.object.UID))
+		}
+	}
+	return true
+}
+
 func (m *Mirror) leave(p *pod) {
 	app := p.app
 	if app == nil {
 		return
 	}
 	app.members.Remove(p.member)
-	p.app, p.member = nil, nil
+	p.app, p.member, p.rejected = nil, nil, false
 	switch {
 	case app.members.Len() > 0:
 		// If no queue accepted the earlier pods, those that replace them get their own chance.
 		changed := m.learnIdentity(app)
-		if m.replaceGangSource(app, p) {
+		if pardoned := changed && m.pardon(app); m.replaceGangSource(app, p) || pardoned {
 			m.declareWithMembers(app, nil)
 		} else if changed {
 			m.declareApplication(app)
@@ -232,6 +249,7 @@ func (m *Mirror) RejectPod(key, reason string) string {
 	case p == nil || p.app == nil:
 		return reason
 	case p.app.rejection != "":
+		p.rejected = true
 		m.declarePod(p)
 		return p.app.rejection
 	case p.app.gang != nil && p.app.gang.rejected && !p.resent:

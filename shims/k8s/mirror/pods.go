@@ -31,6 +31,8 @@ type pod struct {
 	asked bool
 	// resent says that the pod has had its second chance after a rejection.
 	resent bool
+	// rejected says that the core would not take the pod because of its application.
+	rejected bool
 }
 
 // Pod returns a pod that the core knows, and its application's ID, or else nil.
@@ -67,6 +69,13 @@ func (m *Mirror) syncPods(objects []*corev1.Pod) {
 
 func ownedBy(pod *corev1.Pod, kind string) bool {
 	return slices.ContainsFunc(pod.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == kind })
+}
+
+// isStatic reports whether a kubelet made the pod. Being owned by a node does not tell: some
+// operators arrange that for pods that have yet to be scheduled.
+func isStatic(pod *corev1.Pod) bool {
+	_, mirrored := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return mirrored && ownedBy(pod, "Node")
 }
 
 // syncPod takes in a pod's latest state, which may be later than the one given.
@@ -120,7 +129,7 @@ func (m *Mirror) removePod(uid types.UID) {
 // belongs reports whether a pod is to be in an application. It waits for its namespace,
 // whose annotations choose its queue and set its quota, and whose watch may lag.
 func (m *Mirror) belongs(object *corev1.Pod) bool {
-	return m.Scope.HasPod(object) && !gang.IsPlaceholder(object) && !ownedBy(object, "Node") &&
+	return m.Scope.HasPod(object) && !gang.IsPlaceholder(object) && !isStatic(object) &&
 		(object.Spec.NodeName != "" || m.namespaces[object.Namespace] != nil)
 }
 
@@ -155,7 +164,7 @@ func (m *Mirror) declarePod(p *pod) {
 	}
 	var handle *session.Application
 	// A running pod takes its room even if the core will not have its application.
-	if p.app == nil || bound && p.app.rejection != "" {
+	if p.app == nil || bound && p.rejected {
 		description.Static = ownedBy(object, "Node")
 	} else {
 		handle = p.app.handle
