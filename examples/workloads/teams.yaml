@@ -1,6 +1,7 @@
 # Two teams share 64 cores. "batch" fills the cluster while it is idle, and "training"
 # takes its guarantee back when its gangs arrive.
 #
+#   allot core &
 #   allot mock examples/workloads/teams.yaml
 timeScale: 600 # Ten minutes pass in a second.
 
