@@ -169,7 +169,7 @@ func (r *review) keepRoom(l *line, o obstacle, why claim) *line {
 	if why == overtaken {
 		r.sitings++
 	}
-	if hosts == nil || why == overtaken && o.account == nil && !r.mayCover(h, hosts) {
+	if hosts == nil || why == overtaken && r.gathersNodes(h, o) && !r.mayCover(h, hosts) {
 		if why == overtaken {
 			l.nextHold = r.now.Add(retryAfter)
 		}
@@ -187,6 +187,12 @@ func (r *review) keepRoom(l *line, o obstacle, why claim) *line {
 		r.trimHolders()
 	}
 	return held
+}
+
+// gathersNodes reports whether a new holder would wait for room on nodes. One whose quota
+// only lower holds keep has that quota at once.
+func (r *review) gathersNodes(h *holder, o obstacle) bool {
+	return o.account == nil || r.limitFor(h, h.line.need.size, now).kind == 0 && !r.nodesHaveRoom(h.line)
 }
 
 func (r *review) claimOf(l *line, o obstacle) (claim, bool) {

@@ -242,7 +242,11 @@ func (s *shim) accept(d decision) {
 func (s *shim) pass(d time.Duration, work func()) {
 	until := s.now.Add(d)
 	s.t.Logf("wait %s", d)
+	wakes := 0
 	for work(); s.now < until; work() {
+		if wakes++; wakes > 500 {
+			s.t.Fatalf("the engine keeps waking, though no input comes")
+		}
 		at, ok := s.NextWake()
 		if !ok || at > until {
 			at = until
