@@ -141,7 +141,7 @@ func getNodes(o *clientOptions) *cobra.Command {
 	}
 	addListFlags(cmd, "name", &request.Search, &request.Limit)
 	cmd.Flags().StringVar(&request.State, "state", "", "only those in this `state`: "+present.OneOf(present.NodeStates))
-	cmd.Flags().StringSliceVarP(&request.Labels, "selector", "l", nil, "only those with all these `labels`, each as KEY=VALUE or KEY")
+	cmd.Flags().StringSliceVarP(&request.Labels, "selector", "l", nil, "only those that match all these `labels`, each as KEY=VALUE, KEY!=VALUE, KEY or !KEY")
 	offer(cmd, "state", present.NodeStates)
 	return o.listOrShow(cmd, present.KindNode,
 		func(c *console.Console, ctx context.Context) error { return c.Nodes(ctx, &request) }, (*console.Console).Node)

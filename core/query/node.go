@@ -75,16 +75,42 @@ func nodeFilter(request *allotv1.ListNodesRequest, n names) (func(*engine.NodeLo
 	if request.GetBucket() >= buckets {
 		return nil, status.Errorf(codes.InvalidArgument, "The bucket must be from 0 to %d", buckets-1)
 	}
+	var selectors []func(map[string]string) bool
+	for _, text := range request.GetLabels() {
+		selector, err := labelSelector(text)
+		if err != nil {
+			return nil, err
+		}
+		selectors = append(selectors, selector)
+	}
 	matches, position := matcher(request.GetSearch()), slices.Index(n, quantity.CanonicalName(request.GetResource()))
 	return func(load *engine.NodeLoad) bool {
-		for _, label := range request.GetLabels() {
-			key, want, valued := strings.Cut(label, "=")
-			if have, ok := load.Labels[key]; !ok || valued && have != want {
+		for _, selects := range selectors {
+			if !selects(load.Labels) {
 				return false
 			}
 		}
 		return inState(load) && matches(load.Name) &&
 			(request.GetResource() == "" || position >= 0 && bucketOf(load, position) == int(request.GetBucket()))
+	}, nil
+}
+
+// labelSelector reads the forms that kubectl has for one value or none: key, !key, key=value, key==value and key!=value.
+func labelSelector(text string) (func(labels map[string]string) bool, error) {
+	key, want, valued := strings.Cut(text, "=")
+	var negated bool
+	if valued {
+		key, negated = strings.CutSuffix(key, "!")
+	} else {
+		key, negated = strings.CutPrefix(strings.TrimSpace(key), "!")
+	}
+	key, want = strings.TrimSpace(key), strings.TrimSpace(strings.TrimPrefix(want, "="))
+	if key == "" || strings.ContainsAny(key, "!()") {
+		return nil, status.Errorf(codes.InvalidArgument, "The label %.100q must be one of: key, !key, key=value, key!=value", text)
+	}
+	return func(labels map[string]string) bool {
+		have, ok := labels[key]
+		return (ok && (!valued || have == want)) != negated
 	}, nil
 }
 

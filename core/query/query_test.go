@@ -181,11 +181,18 @@ func TestNodesAreFilteredAndBucketed(t *testing.T) {
 		{State: "cordoned"}:                     "gpu /1",
 		{Labels: []string{"zone"}}:              "a b /2",
 		{Labels: []string{"zone", "zone=west"}}: "b /1",
+		{Labels: []string{"zone==west"}}:        "b /1",
+		{Labels: []string{" zone = west"}}:      "b /1",
+		{Labels: []string{"zone!=west"}}:        "a gpu over /3",
+		{Labels: []string{"!zone"}}:             "gpu over /2",
 		{Resource: "cpu", Bucket: 9}:            "over /1",
 		{Resource: "gpu"}:                       "gpu /1",
 		{Resource: "unknown"}:                   "/0",
 	} {
 		equal(t, r.String(), nodes(t, c, r), want)
+	}
+	for _, label := range []string{"zone in (east)", "=east", "!zone=east"} {
+		equal(t, label, failure(chunks(c.Client.ListNodes(t.Context(), &request{Labels: []string{label}}))), codes.InvalidArgument)
 	}
 	equal(t, "a bad state", failure(chunks(c.Client.ListNodes(t.Context(), &request{State: "up"}))), codes.InvalidArgument)
 }
