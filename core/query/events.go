@@ -77,22 +77,27 @@ func (f eventFilter) admits(e *event.Event) bool {
 // search returns the latest count events that are numbered below before and that the filter admits.
 func search(ctx context.Context, p *server.Partition, filter eventFilter, before uint64, count int) (found []*allotv1.EventRecord, _ error) {
 	for len(found) < count {
-		var events []event.Event
-		var n names
-		if err := p.Read(ctx, func(_ *engine.Engine, ring *event.Ring) {
-			first, next := ring.Bounds()
-			end := max(first, min(before, next))
-			before = end - min(end-first, eventBatch)
-			events, n = ring.Read(before, int(end-before)), ring.Names.List()
-		}); err != nil {
+		events, start, n, err := readBefore(ctx, p, before)
+		if err != nil {
 			return nil, readError(p, err)
 		}
 		if len(events) == 0 {
 			break
 		}
-		found = append(eventRecords(p.Name(), events, before, filter, n), found...)
+		found, before = append(eventRecords(p.Name(), events, start, filter, n), found...), start
 	}
 	return found[max(0, len(found)-count):], nil
+}
+
+// readBefore returns a batch of the latest events that are numbered below before, and the number of its first.
+func readBefore(ctx context.Context, p *server.Partition, before uint64) (events []event.Event, start uint64, n names, err error) {
+	err = p.Read(ctx, func(_ *engine.Engine, ring *event.Ring) {
+		first, next := ring.Bounds()
+		end := max(first, min(before, next))
+		start = end - min(end-first, eventBatch)
+		events, n = ring.Read(start, int(end-start)), ring.Names.List()
+	})
+	return events, start, n, err
 }
 
 // instance names the sequence in which the events of some partitions are numbered.

@@ -122,6 +122,19 @@ func TestAStreamFollowsPartitionsAndSessionsAsTheyCome(t *testing.T) {
 	expectEvents(t, one, "n1")
 }
 
+func TestAFilteredStreamBeginsWithTheLatestEventsThatMatch(t *testing.T) {
+	c := qt.Start(t, server.Options{})
+	shim := c.Connect(t, "", joins(1, 2500))
+	shim.Apply(qt.Job{ID: "job", Millicores: 1}.Updates())
+	ofNodes := qt.Must(follow(t.Context(), c, &allotv1.StreamEventsRequest{Count: 2, Type: allotv1.EventType_EVENT_TYPE_NODE}))(t)
+	old := qt.Must(follow(t.Context(), c, &allotv1.StreamEventsRequest{Count: 10, Object: "n7"}))(t)
+	future := qt.Must(follow(t.Context(), c, &allotv1.StreamEventsRequest{Count: 10, Object: "n2501"}))(t)
+	shim.Apply(joins(2501, 2501), qt.Updates(`remove_node {name: "n7"}`))
+	expectEvents(t, ofNodes, "n2499 n2500 n2501 n7")
+	expectEvents(t, old, "n7 n7")
+	expectEvents(t, future, "n2501")
+}
+
 func TestASlowReaderIsDroppedAndToldSo(t *testing.T) {
 	c := qt.Start(t, server.Options{})
 	shim := c.Connect(t, "")

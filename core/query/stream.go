@@ -53,7 +53,7 @@ func (s *Service) StreamEvents(request *allotv1.StreamEventsRequest, stream grpc
 	if err := stream.Send(&allotv1.StreamEventsResponse{InstanceUuid: s.instance(partitions)}); err != nil {
 		return err
 	}
-	f := &follower{request: request, stream: stream}
+	f := &follower{filter: eventFilter{request.GetObject(), request.GetType()}, stored: request.GetCount(), stream: stream}
 	for p, next := range cursors {
 		tasks.Go(func() error { return f.follow(ctx, p, next) })
 	}
@@ -84,14 +84,20 @@ func pause(ctx context.Context) error {
 
 // follower sends the events of any number of partitions down one stream.
 type follower struct {
-	request *allotv1.StreamEventsRequest
-	mu      sync.Mutex
-	stream  grpc.ServerStreamingServer[allotv1.StreamEventsResponse]
+	filter eventFilter
+	// stored is how many past events of each partition are wanted.
+	stored uint64
+	mu     sync.Mutex
+	stream grpc.ServerStreamingServer[allotv1.StreamEventsResponse]
 }
 
 // follow sends the stored events that the request wants, as far as the ring has them, and all from number live on.
 func (f *follower) follow(ctx context.Context, p *server.Partition, live uint64) error {
-	for next := live - min(live, f.request.GetCount()); ; {
+	next, err := f.rewind(ctx, p, live)
+	if err != nil {
+		return readError(p, err)
+	}
+	for {
 		select {
 		case <-p.NextEvents(next):
 		case <-ctx.Done():
@@ -115,11 +121,37 @@ func (f *follower) follow(ctx context.Context, p *server.Partition, live uint64)
 		case overtaken:
 			return errTooSlow
 		}
-		if err := f.send(eventRecords(p.Name(), events, next, eventFilter{f.request.GetObject(), f.request.GetType()}, n)); err != nil {
+		if err := f.send(eventRecords(p.Name(), events, next, f.filter, n)); err != nil {
 			return err
 		}
 		next += uint64(len(events))
 	}
+}
+
+// rewind returns the number from which the wanted past events lie. Only those that the filter admits count.
+func (f *follower) rewind(ctx context.Context, p *server.Partition, live uint64) (uint64, error) {
+	if f.filter == (eventFilter{}) || f.stored >= live {
+		return live - min(live, f.stored), nil
+	}
+	from := live
+	for before, wanted := live, f.stored; wanted > 0; {
+		events, start, _, err := readBefore(ctx, p, before)
+		if errors.Is(err, server.ErrNotSynced) {
+			if err = pause(ctx); err == nil {
+				continue
+			}
+		}
+		if err != nil || len(events) == 0 {
+			return from, err
+		}
+		for i := len(events) - 1; i >= 0 && wanted > 0; i-- {
+			if f.filter.admits(&events[i]) {
+				from, wanted = start+uint64(i), wanted-1
+			}
+		}
+		before = start
+	}
+	return from, nil
 }
 
 func (f *follower) send(records []*allotv1.EventRecord) error {
