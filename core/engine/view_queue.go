@@ -121,8 +121,7 @@ func (e *Engine) viewQueue(q *queue) *QueueView {
 // Owners picks users or groups.
 type Owners struct {
 	Groups bool
-	// Name is empty for all.
-	Name string
+	Names  map[string]bool
 }
 
 // AccountView is what a user or group uses, and may use, in a queue and below it.
@@ -138,6 +137,24 @@ type AccountView struct {
 // Charged is an application with the group that it is charged to, if any.
 type Charged struct{ ID, Group string }
 
+// ListOwners yields the name of each user, or each group, that has an application or is named in a limit.
+func (e *Engine) ListOwners(groups bool) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		seen := map[string]bool{}
+		for _, q := range e.queues {
+			var names []string
+			q.eachAccount(groups, func(name string, _ allowance, _ *usage) {
+				if !seen[name] {
+					seen[name], names = true, append(names, name)
+				}
+			})
+			if !yield(names) {
+				return
+			}
+		}
+	}
+}
+
 // ViewAccounts yields, queue by queue, an account for each owner that has an application
 // there or is named in a limit.
 func (e *Engine) ViewAccounts(which Owners) iter.Seq[[]*AccountView] {
@@ -150,25 +167,34 @@ func (e *Engine) ViewAccounts(which Owners) iter.Seq[[]*AccountView] {
 	}
 }
 
-func (q *queue) viewAccounts(which Owners) (views []*AccountView) {
+// eachAccount visits the accounts in q, and then the limits that have none.
+func (q *queue) eachAccount(groups bool, visit func(name string, given allowance, use *usage)) {
 	owner := WaitsForUserLimit
-	if which.Groups {
+	if groups {
 		owner = WaitsForGroupLimit
 	}
-	byName := map[string]*AccountView{}
-	add := func(key accountKey, given allowance, use *usage) {
-		if key.owner == owner && (which.Name == "" || which.Name == key.name) && byName[key.name] == nil {
-			v := &AccountView{Name: key.name, Queue: q.path, Used: use.allocated(), Max: given.max, MaxApplications: given.maxApps}
-			byName[key.name], views = v, append(views, v)
-		}
-	}
 	for key, a := range q.accounts {
-		add(key, a.allowance, &a.usage)
+		if key.owner == owner {
+			visit(key.name, a.allowance, &a.usage)
+		}
 	}
 	for key, given := range q.allowances {
-		if key.name != wildcard {
-			add(key, given, &usage{})
+		if key.owner == owner && key.name != wildcard && q.accounts[key] == nil {
+			visit(key.name, given, &usage{})
 		}
+	}
+}
+
+func (q *queue) viewAccounts(which Owners) (views []*AccountView) {
+	byName := map[string]*AccountView{}
+	q.eachAccount(which.Groups, func(name string, given allowance, use *usage) {
+		if which.Names[name] {
+			v := &AccountView{Name: name, Queue: q.path, Used: use.allocated(), Max: given.max, MaxApplications: given.maxApps}
+			byName[name], views = v, append(views, v)
+		}
+	})
+	if len(views) == 0 {
+		return nil
 	}
 	for _, app := range q.apps {
 		name := app.User.Name

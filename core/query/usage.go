@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 
@@ -16,25 +15,34 @@ import (
 	"github.com/allot-scheduler/allot/core/access"
 	"github.com/allot-scheduler/allot/core/engine"
 	"github.com/allot-scheduler/allot/core/placement"
+	"github.com/allot-scheduler/allot/core/server"
+)
+
+// ownerKind tells users from groups, which share their code.
+type ownerKind string
+
+const (
+	ofUsers  ownerKind = "User"
+	ofGroups ownerKind = "Group"
 )
 
 // ListUsers implements the query service.
 func (s *Service) ListUsers(request *allotv1.ListUsersRequest, stream grpc.ServerStreamingServer[allotv1.ListUsersResponse]) error {
-	return listOwners(stream.Context(), s, request, engine.Owners{}, (*owner).user, func(users []*allotv1.UserUsage, total int64) error {
+	return listOwners(stream.Context(), s, request, ofUsers, (*owner).user, func(users []*allotv1.UserUsage, total int64) error {
 		return stream.Send(&allotv1.ListUsersResponse{Users: users, Total: total})
 	})
 }
 
 // ListGroups implements the query service.
 func (s *Service) ListGroups(request *allotv1.ListGroupsRequest, stream grpc.ServerStreamingServer[allotv1.ListGroupsResponse]) error {
-	return listOwners(stream.Context(), s, request, engine.Owners{Groups: true}, (*owner).group, func(groups []*allotv1.GroupUsage, total int64) error {
+	return listOwners(stream.Context(), s, request, ofGroups, (*owner).group, func(groups []*allotv1.GroupUsage, total int64) error {
 		return stream.Send(&allotv1.ListGroupsResponse{Groups: groups, Total: total})
 	})
 }
 
 // GetUser implements the query service.
 func (s *Service) GetUser(ctx context.Context, request *allotv1.GetUserRequest) (*allotv1.GetUserResponse, error) {
-	o, err := s.readOwner(ctx, request.GetPartition(), engine.Owners{Name: request.GetUser()})
+	o, err := s.readOwner(ctx, request.GetPartition(), ofUsers, request.GetUser())
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +51,7 @@ func (s *Service) GetUser(ctx context.Context, request *allotv1.GetUserRequest) 
 
 // GetGroup implements the query service.
 func (s *Service) GetGroup(ctx context.Context, request *allotv1.GetGroupRequest) (*allotv1.GetGroupResponse, error) {
-	o, err := s.readOwner(ctx, request.GetPartition(), engine.Owners{Groups: true, Name: request.GetGroup()})
+	o, err := s.readOwner(ctx, request.GetPartition(), ofGroups, request.GetGroup())
 	if err != nil {
 		return nil, err
 	}
@@ -56,18 +64,30 @@ type ownersRequest interface {
 	GetSearch() string
 }
 
-func listOwners[M any](ctx context.Context, s *Service, request ownersRequest, which engine.Owners, message func(*owner) M, send func([]M, int64) error) error {
-	owners, err := s.readOwners(ctx, request.GetPartition(), which)
+func listOwners[M any](ctx context.Context, s *Service, request ownersRequest, kind ownerKind, message func(*owner) M, send func([]M, int64) error) error {
+	p, err := s.usagePartition(request.GetPartition())
+	if err != nil {
+		return err
+	}
+	all, _, err := readAll(ctx, p, func(e *engine.Engine) iter.Seq[[]string] { return e.ListOwners(kind == ofGroups) })
 	if err != nil {
 		return err
 	}
 	matches := matcher(request.GetSearch())
-	found := slices.DeleteFunc(slices.Sorted(maps.Keys(owners)), func(name string) bool { return !matches(name) })
-	for rest, more := page(found, request), true; more; more = len(rest) > 0 {
+	found := slices.DeleteFunc(slices.Concat(all...), func(name string) bool { return !matches(name) })
+	slices.Sort(found)
+	rest := page(found, request)
+	owners, err := readOwners(ctx, p, kind, rest...)
+	if err != nil {
+		return err
+	}
+	for more := true; more; more = len(rest) > 0 {
 		var chunk []M
 		for weight := 0; weight < chunkWeight && len(rest) > 0; rest = rest[1:] {
-			o := owners[rest[0]]
-			chunk, weight = append(chunk, message(o)), weight+len(o.accounts)
+			// An owner may have gone since its name was read.
+			if o := owners[rest[0]]; o != nil {
+				chunk, weight = append(chunk, message(o)), weight+len(o.accounts)
+			}
 		}
 		if err := send(chunk, int64(len(found))); err != nil {
 			return err
@@ -77,20 +97,29 @@ func listOwners[M any](ctx context.Context, s *Service, request ownersRequest, w
 }
 
 // readOwner finds a user or group. One that exists is found whatever its name, since shims may send any.
-func (s *Service) readOwner(ctx context.Context, partition string, which engine.Owners) (*owner, error) {
-	kind, title := "user", "User"
-	if which.Groups {
-		kind, title = "group", "Group"
+func (s *Service) readOwner(ctx context.Context, partition string, kind ownerKind, name string) (*owner, error) {
+	p, err := s.usagePartition(partition)
+	if err != nil {
+		return nil, err
 	}
-	owners, err := s.readOwners(ctx, partition, which)
-	switch o := owners[which.Name]; {
+	owners, err := readOwners(ctx, p, kind, name)
+	switch o := owners[name]; {
 	case err != nil || o != nil:
 		return o, err
-	case !access.ValidName(which.Name) || which.Groups && strings.ContainsAny(which.Name, "#/@$"):
-		return nil, status.Errorf(codes.InvalidArgument, "Invalid %s name", kind)
+	case !access.ValidName(name) || kind == ofGroups && strings.ContainsAny(name, "#/@$"):
+		return nil, status.Errorf(codes.InvalidArgument, "Invalid %s name", strings.ToLower(string(kind)))
 	default:
-		return nil, status.Errorf(codes.NotFound, "%s not found", title)
+		return nil, status.Errorf(codes.NotFound, "%s not found", kind)
 	}
+}
+
+// usagePartition falls back on the default. YuniKorn ignores the partition on these routes, so scripts may name any.
+func (s *Service) usagePartition(name string) (*server.Partition, error) {
+	p, err := s.partition(name)
+	if errors.Is(err, errNoPartition) {
+		return s.partition("")
+	}
+	return p, err
 }
 
 // owner is the accounts of one user or group.
@@ -100,14 +129,10 @@ type owner struct {
 	accounts []*engine.AccountView
 }
 
-func (s *Service) readOwners(ctx context.Context, partition string, which engine.Owners) (map[string]*owner, error) {
-	p, err := s.partition(partition)
-	if errors.Is(err, errNoPartition) {
-		// YuniKorn ignores the partition on these routes, so scripts may name any.
-		p, err = s.partition("")
-	}
-	if err != nil {
-		return nil, err
+func readOwners(ctx context.Context, p *server.Partition, kind ownerKind, wanted ...string) (map[string]*owner, error) {
+	which := engine.Owners{Groups: kind == ofGroups, Names: make(map[string]bool, len(wanted))}
+	for _, name := range wanted {
+		which.Names[name] = true
 	}
 	accounts, n, err := readAll(ctx, p, func(e *engine.Engine) iter.Seq[[]*engine.AccountView] { return e.ViewAccounts(which) })
 	owners := map[string]*owner{}
