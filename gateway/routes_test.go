@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v3"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
@@ -188,4 +189,25 @@ func TestTheConfigurationsYAMLKeepsText(t *testing.T) {
 	s := newSite(t, gateway.Options{})
 	s.Connect(t, qt.OpenQueues(`{name: "007", properties: {a: "true", b: "x: \x7f"}}`))
 	s.get("/ws/v1/config").expect(t, 200, `name: "007"`, `a: "true"`, `b: "x: \x7F"`)
+
+	texts := map[string]string{}
+	for _, text := range []string{"\tx\ny", " x\ny", "\nx", "x\n\n", "x\r", "\u0085\u009f", " \u2028x", "<<", "yes", "~", "1e3"} {
+		texts[text] = text
+	}
+	var properties strings.Builder
+	for text := range texts {
+		fmt.Fprintf(&properties, "%+q: %+[1]q, ", text)
+	}
+	s.Connect(t, qt.OpenQueues("{name: a, properties: {"+properties.String()+"}}"))
+	type queue struct {
+		Properties map[string]string
+		Queues     []queue
+	}
+	var read struct{ Partitions []queue }
+	if err := yaml.Unmarshal([]byte(s.get("/ws/v1/config").expect(t, 200).body), &read); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(texts, read.Partitions[0].Queues[0].Queues[0].Properties); diff != "" {
+		t.Errorf("the properties (-written +read):\n%s", diff)
+	}
 }

@@ -2,7 +2,9 @@ package reply
 
 import (
 	"context"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
@@ -68,19 +70,27 @@ func yamlValue(value protoreflect.Value) *yaml.Node {
 		}
 		return sequence
 	case protoreflect.Map:
-		entries := map[string]any{}
+		entries := map[string]protoreflect.Value{}
 		for key, entry := range v.Range {
-			entries[key.String()] = entry.Interface()
+			entries[key.String()] = entry
 		}
-		return yamlScalar(entries)
+		mapping := &yaml.Node{Kind: yaml.MappingNode}
+		for _, key := range slices.Sorted(maps.Keys(entries)) {
+			mapping.Content = append(mapping.Content, yamlScalar(key), yamlValue(entries[key]))
+		}
+		return mapping
 	default:
 		return yamlScalar(v)
 	}
 }
 
-// yamlScalar encodes a string, number or boolean, or a map of those.
+// yamlScalar encodes a string, number or boolean.
 func yamlScalar(v any) *yaml.Node {
+	// The library would write several lines as a block, and writes a wrong one if they start with white space.
+	if text, ok := v.(string); ok && strings.Contains(text, "\n") {
+		return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: text}
+	}
 	var node yaml.Node
-	_ = node.Encode(v) // cannot fail on these types
+	_ = node.Encode(v) // cannot fail on these values
 	return &node
 }
