@@ -79,6 +79,7 @@ func (r *review) describeNodes(l *line) *NodesReason {
 			i, census.Causes = len(census.Causes), append(census.Causes, cause)
 		}
 		census.Causes[i].Nodes++
+		census.Causes[i].Freeable = census.Causes[i].Freeable || cause.Freeable
 		census.Total++
 	}
 	r.spent += costOfSite*time.Duration(census.Total) + costOfLine*time.Duration(len(members))
@@ -98,7 +99,7 @@ func (e *Engine) causeAgainst(k *kind, h *host) NodeCause {
 		return NodeCause{Constraint: cause.String()}
 	}
 	if i, short := scarcest(k.size, h.Free); short {
-		return NodeCause{Resource: e.names.List()[i]}
+		return NodeCause{Resource: e.names.List()[i], Freeable: h.Capacity.At(i) >= k.size[i]}
 	}
 	return NodeCause{}
 }

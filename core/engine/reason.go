@@ -69,6 +69,8 @@ type NodesReason struct {
 type NodeCause struct {
 	Resource, Constraint string
 	Nodes                int
+	// Freeable says that one of those nodes would have enough of Resource if it were empty.
+	Freeable bool
 }
 
 // String puts the reason in words.

@@ -36,6 +36,19 @@ func TestFollowingARemedyLiftsTheLimit(t *testing.T) {
 	equal(t, "afterwards", explain(t, c, "first-3").GetMessage(), "the pod is placed on node n")
 }
 
+func TestFreeingRoomIsARemedyOnlyIfANodeIsLargeEnough(t *testing.T) {
+	c := qt.Start(t, server.Options{})
+	shim := c.Connect(t, "", qt.Node("small", 2), qt.Node("large", 4), qt.Job{ID: "running", Pods: 1, Millicores: 1000, Node: "large"}.Updates())
+	shim.Apply(qt.Job{ID: "whole", Pods: 1, Millicores: 4000}.Updates(), qt.Job{ID: "huge", Pods: 1, Millicores: 4001}.Updates())
+	for id, want := range map[string]string{
+		"whole": "Ask for less vcore, or free some on one of the 2 nodes short of it.",
+		"huge":  "Ask for less vcore: no node that is short of it would have enough even if it were empty.",
+	} {
+		remedies := explain(t, c, id).GetRemedies()
+		equal(t, id, remedies[len(remedies)-1], want)
+	}
+}
+
 func TestAGangThatLacksNodesSaysHowManyMembersFit(t *testing.T) {
 	c := qt.Start(t, server.Options{})
 	shim := c.Connect(t, "", qt.Node("n", 4), qt.Shape(2000), qt.Updates(`

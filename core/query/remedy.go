@@ -73,9 +73,12 @@ func (s *subject) nodeRemedies(nodes *engine.NodesReason) (remedies []string) {
 		if cause.Nodes == 1 {
 			where = "the node"
 		}
-		if cause.Resource != "" {
+		switch {
+		case cause.Freeable:
 			remedies = append(remedies, fmt.Sprintf("Ask for less %s, or free some on %s short of it.", cause.Resource, where))
-		} else {
+		case cause.Resource != "":
+			remedies = append(remedies, fmt.Sprintf("Ask for less %s: no node that is short of it would have enough even if it were empty.", cause.Resource))
+		default:
 			remedies = append(remedies, fmt.Sprintf("Change the pod, or %s ruled out by %s.", where, cause.Constraint))
 		}
 	}
