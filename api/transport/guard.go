@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"net/url"
@@ -50,11 +51,16 @@ func (g guard) around(next http.Handler) http.Handler {
 			return
 		}
 		defer g.readers.leave()
+		ctx := r.Context()
+		if len(g.tokens) > 0 {
+			var stop context.CancelFunc
+			ctx, stop = whileAdmitted(ctx, func() bool { code, _ := g.refusal(r); return code == 0 })
+			defer stop()
+		}
 		// The token is for this hop. grpc-gateway would pass it on to the core.
-		r = r.WithContext(r.Context())
-		r.Header = r.Header.Clone()
-		r.Header.Del("Authorization")
-		next.ServeHTTP(w, r)
+		inner := r.Clone(ctx)
+		inner.Header.Del("Authorization")
+		next.ServeHTTP(w, inner)
 	})
 }
 

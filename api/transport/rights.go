@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"crypto/x509"
+	"errors"
 	"slices"
 	"strings"
 
@@ -111,9 +112,10 @@ func (g *gate) identify(ctx context.Context, caller *peer.Peer) (granted rights,
 }
 
 // pass runs call if the caller may use the method, with its rights in the context.
-func (g *gate) pass(ctx context.Context, method string, call func(context.Context) error) error {
+// A call that lasts can ask whether those rights are unchanged.
+func (g *gate) pass(ctx context.Context, method string, call func(ctx context.Context, unchanged func() bool) error) error {
 	if method == grpc_health_v1.Health_Check_FullMethodName {
-		return call(ctx)
+		return call(ctx, func() bool { return true })
 	}
 	caller, _ := peer.FromContext(ctx)
 	refuse := func(code codes.Code, why string) error {
@@ -121,13 +123,17 @@ func (g *gate) pass(ctx context.Context, method string, call func(context.Contex
 		return status.Error(code, why)
 	}
 	granted, known := g.identify(ctx, caller)
+	unchanged := func() bool {
+		now, _ := g.identify(ctx, caller)
+		return now.read == granted.read && now.serveAll == granted.serveAll && slices.Equal(now.partitions, granted.partitions)
+	}
 	switch session := method == allotv1.SchedulerService_Session_FullMethodName; {
 	case !known:
 		return refuse(codes.Unauthenticated, "the core needs a valid token (--core-token-file) or client certificate (--core-cert-file)")
 	case session && !granted.isShim():
 		return refuse(codes.PermissionDenied, "this is not a shim's credential, so it cannot open a session")
 	case session:
-		return call(context.WithValue(ctx, rightsKey{}, granted))
+		return call(context.WithValue(ctx, rightsKey{}, granted), unchanged)
 	case !granted.read:
 		return refuse(codes.PermissionDenied, "this is not a reader's credential, so it cannot query")
 	}
@@ -135,11 +141,11 @@ func (g *gate) pass(ctx context.Context, method string, call func(context.Contex
 		return refuse(codes.ResourceExhausted, err.Error())
 	}
 	defer g.readers.leave()
-	return call(ctx)
+	return call(ctx, unchanged)
 }
 
 func (g *gate) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, err error) {
-	err = g.pass(ctx, info.FullMethod, func(ctx context.Context) error {
+	err = g.pass(ctx, info.FullMethod, func(ctx context.Context, _ func() bool) error {
 		response, err = handler(ctx, request)
 		return err
 	})
@@ -147,8 +153,17 @@ func (g *gate) unary(ctx context.Context, request any, info *grpc.UnaryServerInf
 }
 
 func (g *gate) stream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
-	return g.pass(stream.Context(), info.FullMethod, func(ctx context.Context) error {
-		return handler(service, streamWithContext{ServerStream: stream, ctx: ctx})
+	return g.pass(stream.Context(), info.FullMethod, func(ctx context.Context, unchanged func() bool) error {
+		if len(g.grants) > 0 {
+			var stop context.CancelFunc
+			ctx, stop = whileAdmitted(ctx, unchanged)
+			defer stop()
+		}
+		err := handler(service, streamWithContext{ServerStream: stream, ctx: ctx})
+		if errors.Is(context.Cause(ctx), errWithdrawn) {
+			return errWithdrawn
+		}
+		return err
 	})
 }
 

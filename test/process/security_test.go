@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 
@@ -49,6 +50,14 @@ func TestTheProgramsWorkTogetherWithTLSAndTokens(t *testing.T) {
 	}
 	as(shim, "get", "queues").Await("reader")
 	as(reader, "get", "queues").Await("root")
+	allot(t, "get", "queues", "--core", c.grpc+","+testprocess.FreeAddress(t), "--core-ca-file", cert).Await("refused the credential")
+
+	staying := as(writeFile(t, "copy", "the-token-of-the-shim"), "mock", "fill", "--scale", "0.01", "--stay")
+	staying.Await("The core has the cluster")
+	if err := os.WriteFile(shim, []byte("the-next-token-of-the-shim"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	staying.Await("(?s)has been withdrawn.*needs a valid token")
 
 	if _, err := c.get("/ws/v1/partitions"); err == nil {
 		t.Error("the REST API answered without a token")
