@@ -44,7 +44,7 @@ func BenchmarkPod(b *testing.B) {
 				}
 			}
 			for batch := []byte{}; batch != nil; {
-				batch = c.nextBatch(c.link, false)
+				batch, _ = c.nextBatch(c.link, false)
 			}
 			check(b, c.handleAll(encoded))
 		}

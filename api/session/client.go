@@ -43,6 +43,8 @@ type Client struct {
 	link *link
 	// batches counts the calls of Batch that are under way.
 	batches int
+	// finishing says that the session is to close once all has been sent.
+	finishing bool
 	// scratch is room to encode a few fields in.
 	scratch [512]byte
 }

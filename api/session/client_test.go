@@ -295,3 +295,23 @@ func TestWhatCannotGoOnTheWireIsAnError(t *testing.T) {
 		t.Errorf("Run with a missing token file gave %v", err)
 	}
 }
+
+func TestFinishDeliversTheLastUpdates(t *testing.T) {
+	t.Parallel()
+	core := servertest.Start(t, server.Options{})
+	s := newShim(t, core.Addr)
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	rejected := 0
+	s.handler.Rejection = func(*allotv1.Rejection) { rejected++ }
+	s.handler.Ready = func() {
+		for i := range 100 {
+			s.node(strconv.Itoa(i), -1)
+		}
+		s.Finish()
+	}
+	check(t, errors.Join(s.Run(ctx, 0), ctx.Err()))
+	if rejected != 100 {
+		t.Errorf("the core answered %d of the last 100 updates", rejected)
+	}
+}

@@ -144,10 +144,13 @@ func (c *Client) sentAllBy(requests uint64) bool {
 }
 
 // nextBatch returns the next request to send. With nothing to say, that is a heartbeat or nil.
-func (c *Client) nextBatch(l *link, heartbeat bool) []byte {
+// finished says that nothing more is to be sent.
+func (c *Client) nextBatch(l *link, heartbeat bool) (batch []byte, finished bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var batch []byte
+	if c.finishing && len(l.full) == 0 && len(l.open) == 0 {
+		return nil, true
+	}
 	if len(l.full) == 0 && len(l.open) > 0 {
 		l.cut()
 	}
@@ -171,7 +174,7 @@ func (c *Client) nextBatch(l *link, heartbeat bool) []byte {
 		l.requests++
 		batch = appendUpdate(nil, updateHeartbeat, nil, nil)
 	}
-	return batch
+	return batch, false
 }
 
 // transmit sends batches as they come, and a heartbeat when none has for a while.
@@ -179,7 +182,11 @@ func (c *Client) transmit(ctx context.Context, l *link, stream grpc.ClientStream
 	quiet := time.NewTimer(heartbeat)
 	defer quiet.Stop()
 	for overdue := false; ; {
-		batch := c.nextBatch(l, overdue)
+		batch, finished := c.nextBatch(l, overdue)
+		if finished {
+			_ = stream.CloseSend() // The core ends the session once it has answered what came.
+			return
+		}
 		if batch == nil {
 			select {
 			case <-l.wake:

@@ -34,7 +34,7 @@ const (
 
 var errSilent = errors.New("the core has gone silent")
 
-// Run keeps a session open until ctx ends, and calls the handler. Call it once the
+// Run keeps a session open until ctx ends or Finish is called, and calls the handler. Call it once the
 // shim has declared all that exists, since the core schedules on what the snapshot
 // says. epoch is the shim's leadership term, or 0 for a shim without replicas. After
 // it has returned, Run may be called again for another term.
@@ -57,7 +57,7 @@ func (c *Client) Run(ctx context.Context, epoch uint64) error {
 		s := session{Client: c, core: cores[attempt%len(cores)]}
 		cause := s.run(ctx, hello)
 		tell(c.handler.Disconnected, cause)
-		if ctx.Err() != nil {
+		if c.endFinishing() || ctx.Err() != nil {
 			return nil
 		}
 		if !s.opened.IsZero() && time.Since(s.opened) >= steadySession {
@@ -77,6 +77,25 @@ func (c *Client) Run(ctx context.Context, epoch uint64) error {
 			}
 		}
 	}
+}
+
+// Finish makes Run return as soon as the core has applied every update so far, or the
+// attempt to tell it has failed. Ending Run's context instead may lose the last updates.
+func (c *Client) Finish() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.finishing = true
+	if c.link != nil {
+		c.link.wakeSender()
+	}
+}
+
+// endFinishing reports whether Finish has been called, and forgets it for the next Run.
+func (c *Client) endFinishing() (was bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	was, c.finishing = c.finishing, false
+	return was
 }
 
 // check finds what no further attempt would mend, such as a missing certificate file. It does not connect.

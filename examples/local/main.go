@@ -45,14 +45,14 @@ func run(core string, cores int64, commands []string) error {
 		Place:        func(p session.Placement) { s.start(ctx, p) },
 		Wait:         func(w *allotv1.Wait) { log.Printf("%d waiting: %s", len(w.PodKeys), w.Message) },
 		Rejection:    func(r *allotv1.Rejection) { log.Printf("%s %s was rejected: %s", r.Kind, r.Id, r.Reason) },
-		Disconnected: func(cause error) { log.Printf("no session: %v", cause) },
+		Disconnected: func(cause error) { log.Printf("the session is over: %v", cause) },
 	})
 	if err := s.declare(cores, commands); err != nil {
 		return err
 	}
 	var failures error
 	s.running.Go(func() {
-		defer stop()
+		defer s.client.Finish()
 		for range commands {
 			select {
 			case err := <-s.outcomes:

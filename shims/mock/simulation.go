@@ -94,19 +94,25 @@ func New(w *workload.Workload, options Options) *Simulation {
 func (s *Simulation) Run(ctx context.Context) error {
 	s.locked(s.setUp)
 	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	var client sync.WaitGroup
 	client.Go(func() {
 		if err := s.client.Run(ctx, 0); err != nil {
 			s.locked(func() { s.fail(err) })
 		}
 	})
-	if s.serve(ctx, func() bool { return s.phase == over }) {
+	sound := s.serve(ctx, func() bool { return s.phase == over })
+	if sound {
 		if s.options.Finished != nil {
 			s.options.Finished(s.Summary())
 		}
-		s.serve(ctx, func() bool { return !s.options.Stay })
+		sound = s.serve(ctx, func() bool { return !s.options.Stay })
 	}
-	stop()
+	if sound {
+		s.client.Finish()
+	} else {
+		stop()
+	}
 	client.Wait()
 	return errors.Join(s.err, s.tally.verdict())
 }
