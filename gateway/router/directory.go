@@ -107,6 +107,11 @@ func (m *member) problem() error {
 	}
 }
 
+func (m *member) refuses() bool {
+	code := status.Code(m.failure)
+	return code == codes.Unauthenticated || code == codes.PermissionDenied
+}
+
 // table is the owner of each partition at one moment.
 type table struct {
 	// owners are in the order of their partitions' names.
@@ -147,6 +152,10 @@ func newTable(members []*member) (*table, error) {
 		}
 	}
 	if len(t.reachable) == 0 {
+		// A refused credential is the caller's to mend, and is reported as one core would report it.
+		if i := slices.IndexFunc(members, (*member).refuses); i >= 0 {
+			return nil, members[i].failure
+		}
 		return nil, status.Error(codes.Unavailable, strings.Join(problems, "; "))
 	}
 	t.fallback = t.reachable[0]
