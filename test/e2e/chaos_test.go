@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,6 +18,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/allot-scheduler/allot/api/allotv1"
+	"github.com/allot-scheduler/allot/internal/merge"
 	"github.com/allot-scheduler/allot/internal/testprocess"
 	"github.com/allot-scheduler/allot/shims/k8s/gang"
 	"github.com/allot-scheduler/allot/shims/k8s/meta"
@@ -52,22 +55,33 @@ func TestChurnUnderFaultsLeavesNothingAmiss(t *testing.T) {
 	c.shim.awaitScheduling()
 
 	faults := c.faults()
-	names := slices.Sorted(maps.Keys(faults))
 	for round := range size(1, 8) {
-		for _, i := range c.random.Perm(len(names)) {
-			t.Logf("seed %d, round %d: %s", seed, round, names[i])
-			c.churn()
-			mend := faults[names[i]]()
-			c.churn()
-			time.Sleep(time.Duration(c.random.IntN(300)) * time.Millisecond)
-			mend()
-			c.shim.awaitScheduling()
-			check(t, c.withinQuota())
-		}
-		c.awaitRest()
+		t.Logf("seed %d, round %d", seed, round)
+		c.suffer(faults)
+	}
+	// A kill would hide what the faults before it have leaked.
+	maps.DeleteFunc(faults, func(name string, _ func() func()) bool { return strings.HasPrefix(name, "kill") })
+	for range size(1, 2) {
+		c.suffer(faults)
 	}
 	c.drain()
 	c.expectLevel()
+}
+
+// suffer injects each of the faults once, amid churn.
+func (c *chaos) suffer(faults map[string]func() (mend func())) {
+	names := slices.Sorted(maps.Keys(faults))
+	for _, i := range c.random.Perm(len(names)) {
+		c.t.Log(names[i])
+		c.churn()
+		mend := faults[names[i]]()
+		c.churn()
+		time.Sleep(time.Duration(c.random.IntN(300)) * time.Millisecond)
+		mend()
+		c.shim.awaitScheduling()
+		check(c.t, c.withinQuota())
+	}
+	c.awaitRest()
 }
 
 // faults each begin, and return what ends them.
@@ -205,15 +219,39 @@ func (c *chaos) endWhatRuns(job string, all bool) {
 	c.jobs[job] = rest
 }
 
-// expectLevel compares the shim with one that has seen no fault.
+// expectLevel compares the shim and the core with ones that have seen no fault.
 func (c *chaos) expectLevel() {
-	worn := c.shim
-	c.shim = c.startShim("--core", c.startCore().address, c.api.flag)
-	c.shim.awaitScheduling()
+	freshCore := c.startCore()
+	freshShim := c.startShim("--core", freshCore.address, c.api.flag)
+	freshShim.awaitScheduling()
 	eventually(c.t, func() error {
-		if now, fresh := worn.series("go_goroutines"), c.shim.series("go_goroutines"); now > fresh+10 {
-			return fmt.Errorf("the shim has %d goroutines, and a fresh one %d", now, fresh)
-		}
-		return nil
+		return errors.Join(level("shim", c.shim.series, freshShim.series), level("core", c.seriesOf(c.core), c.seriesOf(freshCore)))
 	})
+}
+
+// level goes by the collector's goal, which follows the live heap where the heap in use swings with garbage.
+func level(program string, worn, fresh func(series string) int) error {
+	const goroutines, heapGoal = "go_goroutines", "go_memstats_next_gc_bytes"
+	if worn(goroutines) > fresh(goroutines)+10 || worn(heapGoal) > 2*fresh(heapGoal)+32<<20 {
+		return fmt.Errorf("the %s has %d goroutines and a heap goal of %d bytes, and a fresh one %d and %d",
+			program, worn(goroutines), worn(heapGoal), fresh(goroutines), fresh(heapGoal))
+	}
+	return nil
+}
+
+// seriesOf reads a core's gauges that have no labels.
+func (c *chaos) seriesOf(core *core) func(string) int {
+	return func(name string) int {
+		metrics, err := core.query.GetMetrics(c.ctx, &allotv1.GetMetricsRequest{})
+		check(c.t, err)
+		families, err := merge.Families(metrics)
+		check(c.t, err)
+		for _, family := range families {
+			if family.GetName() == name {
+				return int(family.GetMetric()[0].GetGauge().GetValue())
+			}
+		}
+		c.t.Fatalf("the core has no metric %s", name)
+		return 0
+	}
 }

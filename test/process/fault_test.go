@@ -33,6 +33,8 @@ type arena struct {
 	cores  [2]*core
 	links  [2]*testprocess.Proxy
 	shim   *testprocess.Process
+	// sparesCores keeps the cores alive, so that whatever they leak adds up.
+	sparesCores bool
 	// history is what was done to this episode, for a failure's report.
 	history []string
 }
@@ -45,19 +47,43 @@ func setting(t *testing.T, name string, fallback int) int {
 }
 
 // The seed fixes the faults and their spacing. Where they land in the programs' work varies from run to run.
-func TestChurnComesToRestWhateverBreaks(t *testing.T) {
-	t.Parallel()
+func newArena(t *testing.T, coreArgs ...string) *arena {
 	a := &arena{T: t, random: rand.New(rand.NewPCG(uint64(setting(t, "ALLOT_FAULT_SEED", 1)), 0))}
 	for i := range a.cores {
-		a.cores[i] = startCore(t)
+		a.cores[i] = startCore(t, coreArgs...)
 		a.links[i] = testprocess.NewProxy(t, a.cores[i].grpc)
 	}
-	defer func() {
+	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the episode's faults were: %s", strings.Join(a.history, ", "))
 		}
-	}()
-	for left := setting(t, "ALLOT_FAULTS", faultsPerEpisode); left > 0 && !t.Failed(); left -= faultsPerEpisode {
+	})
+	return a
+}
+
+func TestChurnComesToRestWhateverBreaks(t *testing.T) {
+	t.Parallel()
+	newArena(t).play(setting(t, "ALLOT_FAULTS", faultsPerEpisode))
+}
+
+func TestChurnAndFaultsLeaveTheCoresLevel(t *testing.T) {
+	t.Parallel()
+	a := newArena(t, smallRing(t)...)
+	a.sparesCores = true
+	var levels []func() error
+	for _, c := range a.cores {
+		summaryOf(t, startMock(t, c.grpc, "--scale", "0.002", "tenants"))
+		must(c.root())(t) // The first query opens the gateway's connection, which stays.
+		levels = append(levels, c.level())
+	}
+	a.play(max(faultsPerEpisode, setting(t, "ALLOT_FAULTS", 0)/5))
+	for _, level := range levels {
+		eventually(t, level)
+	}
+}
+
+func (a *arena) play(faults int) {
+	for left := faults; left > 0 && !a.Failed(); left -= faultsPerEpisode {
 		a.episode(min(left, faultsPerEpisode))
 	}
 }
@@ -122,6 +148,9 @@ func (a *arena) inject(mayKillShim bool) {
 	if !mayKillShim {
 		faults = faults[:len(faults)-1]
 	}
+	if a.sparesCores {
+		faults = faults[1:]
+	}
 	fault := faults[a.random.IntN(len(faults))]
 	a.history = append(a.history, fault.name)
 	fault.inject()
@@ -146,8 +175,7 @@ func (a *arena) checkOutcome(s mock.Summary) {
 
 func TestSessionsLeaveNeitherMemoryNorGoroutinesBehind(t *testing.T) {
 	t.Parallel()
-	// A small ring of events is full from the start, and so is not taken for a leak.
-	c := startCore(t, "--settings", writeFile(t, "settings.yaml", "event.ringBufferCapacity: 100"))
+	c := startCore(t, smallRing(t)...)
 	link := testprocess.NewProxy(t, c.grpc)
 	shim := startMock(t, link.Addr(), "--stay", "--scale", "0.02", "gangs")
 	summaryOf(t, shim)
@@ -161,19 +189,30 @@ func TestSessionsLeaveNeitherMemoryNorGoroutinesBehind(t *testing.T) {
 			summaryOf(t, shim)
 		}
 	}
+	cycle(1)
+	level := c.level()
+	cycle(max(5, setting(t, "ALLOT_FAULTS", 0)/20))
+	eventually(t, level)
+}
+
+// smallRing gives a core a ring of events that is soon full, and so is not taken for a leak.
+func smallRing(t *testing.T) []string {
+	return []string{"--settings", writeFile(t, "settings.yaml", "event.ringBufferCapacity: 100")}
+}
+
+// level notes the core's goroutines and heap, and returns a check that they have not grown.
+func (c *core) level() func() error {
 	figure := func(profile, pattern string) int {
-		return must(strconv.Atoi(string(regexp.MustCompile(pattern).FindSubmatch(must(c.get("/debug/pprof/" + profile))(t))[1])))(t)
+		return must(strconv.Atoi(string(regexp.MustCompile(pattern).FindSubmatch(must(c.get("/debug/pprof/" + profile))(c.tb))[1])))(c.tb)
 	}
 	goroutines := func() int { return figure("goroutine?debug=1", `total (\d+)`) }
 	heap := func() int { return figure("heap?gc=1&debug=1", `# HeapAlloc = (\d+)`) }
-
-	cycle(1)
 	goroutinesBefore, heapBefore := goroutines(), heap()
-	cycle(max(5, setting(t, "ALLOT_FAULTS", 0)/20))
-	eventually(t, func() error {
+	return func() error {
 		if g, h := goroutines(), heap(); g > goroutinesBefore+3 || h > heapBefore+2<<20 {
-			return fmt.Errorf("goroutines went from %d to %d, and the heap from %d to %d bytes", goroutinesBefore, g, heapBefore, h)
+			return fmt.Errorf("goroutines went from %d to %d, and the heap from %d to %d bytes:\n%s",
+				goroutinesBefore, g, heapBefore, h, must(c.get("/debug/pprof/goroutine?debug=1"))(c.tb))
 		}
 		return nil
-	})
+	}
 }
