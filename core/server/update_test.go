@@ -87,6 +87,24 @@ func TestABadUpdateIsRejectedByItself(t *testing.T) {
 	s.wantEnd(codes.InvalidArgument, "not a SessionRequest")
 }
 
+func TestTooManyResourceNamesOrSettingsAreRefused(t *testing.T) {
+	capacity, settings := map[string]int64{}, map[string]string{}
+	for i := range 2*engine.MaxResourceNames + 1 {
+		capacity[fmt.Sprint("example.com/", i)] = 1
+	}
+	for i := range server.MaxSettings + 1 {
+		settings[fmt.Sprint("key", i)] = "value"
+	}
+	s := ready(t, start(t, server.Options{}).Addr, &pb.Hello{}, app("job"))
+	s.send(&pb.Node{Name: "varied", Capacity: capacity})
+	contains(t, next(s, (*pb.Decision).GetRejection).Reason, "resource names")
+	contains(t, s.configure(&pb.Configuration{Settings: settings}).Error, "the limit is 1024")
+
+	// What was refused has used up nothing.
+	s.send(&pb.Node{Name: "n", Capacity: map[string]int64{"vcore": 1000, "example.com/new": 1}}, pod("p", "job"))
+	s.wantPlaced("p")
+}
+
 func TestALongTextIsCutAndNeverRefused(t *testing.T) {
 	core := start(t, server.Options{})
 	blocked := pod("p", "job")
