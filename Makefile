@@ -67,7 +67,8 @@ dist: ## Build an archive of the programs for each of PLATFORMS, with checksums,
 		name=allot-$(VERSION)-$$platform; \
 		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(DIST_BUILD) -o $(DIST)/$$name/ \
 			-ldflags '-s -w -X $(shell $(GO) list ./internal/version).release=$(VERSION)' ./cmd/... && \
-		cp -R $(wildcard README.md LICENSE*) docs deploy $(DIST)/$$name/ && \
+		cp -R $(wildcard README.md LICENSE*) docs proto $(DIST)/$$name/ && \
+		tar -cf - deploy/helm deploy/monitoring/alerts.yaml deploy/monitoring/dashboard.json examples/workloads | tar -C $(DIST)/$$name -xf - && \
 		tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name && rm -r $(DIST)/$$name || exit; \
 	done
 	cd $(DIST) && shasum -a 256 allot-$(VERSION)-*.tar.gz > allot-$(VERSION).sha256

@@ -53,6 +53,9 @@ cd "$scratch"
 shasum -a 256 --check --quiet allot-v0.0.0-check.sha256
 tar -xzf "allot-v0.0.0-check-$platform.tar.gz"
 check "$scratch/allot-v0.0.0-check-$platform" v0.0.0-check archive
+for file in deploy/helm/allot/Chart.yaml deploy/monitoring/alerts.yaml examples/workloads/teams.yaml proto/allot/v1/scheduler.proto; do
+  [[ -f allot-v0.0.0-check-$platform/$file ]] || fail "the archive lacks $file"
+done
 
 GIT_CONFIG_COUNT=2 GIT_CONFIG_KEY_0="url.file://$scratch/origin.insteadOf" GIT_CONFIG_VALUE_0="https://$module" \
   GIT_CONFIG_KEY_1=protocol.file.allow GIT_CONFIG_VALUE_1=always \
