@@ -33,11 +33,6 @@ var (
 	queueApps     = gauge("yunikorn_queue_app", "Applications directly in a queue, by state. Completed and failed only grow.", "queue", "state")
 	queueEndings  = counter("yunikorn_queue_app_total", "Applications that have ended in a queue.", "queue", "state")
 	queueResource = gauge("yunikorn_queue_resource", "A queue's effective limits and its use, in thousandths of a core, bytes or units.", "queue", "resource", "state")
-
-	memStats       = gauge("yunikorn_runtime_go_mem_stats", "The fields of Go's runtime.MemStats.", "MemStats")
-	pauseTimes     = gauge("yunikorn_runtime_go_pause_ns", "Recent pauses for garbage collection, in nanoseconds, by slot.", "PauseNs")
-	pauseEnds      = gauge("yunikorn_runtime_go_pause_end", "When those pauses ended, in nanoseconds since the Unix epoch.", "PauseEnd")
-	runtimeFigures = gauge("yunikorn_runtime_go_generic", "The numbers of Go's runtime/metrics.", "Generic")
 )
 
 func nodeUsage(resource string) *family {

@@ -79,7 +79,6 @@ type Partition struct {
 func (m *Metrics) Gather(ctx context.Context, partitions []Partition) ([]*dto.MetricFamily, error) {
 	s := newScrape()
 	s.add(buildInfo, 1, version.String())
-	s.addRuntime()
 	m.mu.Lock()
 	s.addHistogram(cycleTime, timingBounds[:], m.slices.counts[:], m.slices.seconds)
 	s.addHistogram(placementTime, timingBounds[:], m.placements.counts[:], m.placements.seconds)

@@ -1,8 +1,6 @@
 package metrics_test
 
 import (
-	"fmt"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -131,16 +129,4 @@ func TestACoreThatItsShimHasLeftStopsReportingQueues(t *testing.T) {
 		allot_session_connected{partition="default"} 0
 		no yunikorn_scheduler_node
 		no yunikorn_queue`)
-}
-
-func TestTheRuntimeIsReportedUnderYuniKornsNames(t *testing.T) {
-	c := qt.Start(t, server.Options{})
-	runtime.GC()
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	expect(t, c, fmt.Sprintf(`
-		yunikorn_runtime_go_mem_stats{MemStats="NumForcedGC"} %d
-		yunikorn_runtime_go_generic{Generic="_gc_cycles_forced:gc_cycles"} %[1]d
-		# TYPE yunikorn_runtime_go_pause_ns gauge
-		# TYPE yunikorn_runtime_go_pause_end gauge`, stats.NumForcedGC))
 }
