@@ -154,8 +154,10 @@ func (c *checker) recountHold(hd *hold, ofApp *recount) {
 		ofApp.add(hd.kind.size, held, 1)
 		return
 	}
-	for _, q := range hd.keptQueues() {
-		c.recountOf(&q.account).add(hd.kind.size, held, 1)
+	for _, a := range hd.holder.app.accounts {
+		if hd.charges(a) {
+			c.recountOf(a).add(hd.kind.size, held, 1)
+		}
 	}
 }
 

@@ -225,6 +225,7 @@ func sameLimit(a, b config.Limit) bool {
 // recharge moves app to the accounts of another group, if the limits now say so.
 func (e *Engine) recharge(app *application) {
 	if chargedGroup(app) != app.group {
+		e.dismissKeepers(app)
 		e.closeAccounts(app)
 		e.openAccounts(app)
 	}

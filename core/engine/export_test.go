@@ -5,8 +5,9 @@ package engine
 // SeenHold is a hold. Pod is empty for a missing member of a gang, and Node for a hold on quota alone.
 type SeenHold struct {
 	Application, Pod, Group, Node string
-	// UpTo is set if the hold counts only in that queue and those below it.
-	UpTo string
+	// UpTo is set if the hold counts only in that queue and those below it, against limits of the kind Against.
+	UpTo    string
+	Against ReasonKind
 	// Holder is the place of the hold's holder among all holders.
 	Holder    int
 	Overtaken bool
@@ -23,7 +24,7 @@ func (e *Engine) SeeHolds() []SeenHold {
 				s.Node = hd.host.Name
 			}
 			if hd.upTo != nil {
-				s.UpTo = hd.upTo.path
+				s.UpTo, s.Against = hd.upTo.queue.path, hd.upTo.owner
 			}
 			if hd.group != nil {
 				s.Group = hd.group.name

@@ -1,10 +1,14 @@
 package engine
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
-// A holder that waits for a queue's quota is charged to that queue and those below it, and to
-// nothing else. The pods that it waits for free as much of the accounts above as of that
-// queue, so a charge there would count the same room twice and shut other queues out.
+// A holder that waits for the quota of a queue, or of a user or group in one, is charged to that
+// account and to its like in the queues below, and to nothing else.
+// The pods that it waits for free as much of the accounts above as of that
+// one, so a charge there would count the same room twice and shut others out.
 
 // quotaPatience is how long such a holder may at first gain nothing before it yields. It is
 // longer than firstPatience, because yielding gives up all that was gathered.
@@ -17,14 +21,9 @@ type yielding struct {
 	until Time
 }
 
-// keptQueues returns the queues that a hold with upTo is charged to.
-func (hd *hold) keptQueues() []*queue {
-	return hd.holder.app.queue.lineage[len(hd.upTo.lineage)-1:]
-}
-
 // charges reports whether hd counts in a, which is an account of its application.
 func (hd *hold) charges(a *account) bool {
-	return hd.upTo == nil || a.owner == WaitsForQueueQuota && hd.upTo.contains(a.queue)
+	return hd.upTo == nil || a.owner == hd.upTo.owner && hd.upTo.queue.contains(a.queue)
 }
 
 // bookHeld is [Engine.book] for a hold.
@@ -33,18 +32,29 @@ func (e *Engine) bookHeld(hd *hold, n int64) {
 		e.book(hd.holder.app, hd.kind, hd.host, held, n)
 		return
 	}
-	for _, q := range hd.keptQueues() {
-		q.add(hd.kind.size, held, n)
+	for _, a := range hd.holder.app.accounts {
+		if hd.charges(a) {
+			a.add(hd.kind.size, held, n)
+		}
 	}
 }
 
-// keepQuota makes the holds of h keep the quota of q, and no node.
-func (e *Engine) keepQuota(h *holder, q *queue) {
+// keepQuota makes the holds of h keep the quota of a, and no node.
+func (e *Engine) keepQuota(h *holder, a *account) {
 	for _, hd := range h.holds {
-		if hd.upTo == nil || !hd.charges(&q.account) {
+		if hd.upTo == nil || !hd.charges(a) {
 			e.unbookHold(hd)
-			hd.upTo = q
+			hd.upTo = a
 			e.bookHold(hd, nil)
+		}
+	}
+}
+
+// dismissKeepers dismisses the holders of app that keep quota alone, ahead of a change of its accounts.
+func (e *Engine) dismissKeepers(app *application) {
+	for _, l := range slices.Clone(app.lines) {
+		if h := l.holder; h != nil && slices.ContainsFunc(h.holds, func(hd *hold) bool { return hd.upTo != nil }) {
+			e.dismiss(h)
 		}
 	}
 }
@@ -53,11 +63,11 @@ func (e *Engine) keepQuota(h *holder, q *queue) {
 func (r *review) tendQuota(h *holder, a *account) {
 	switch {
 	case h.claim() != overtaken:
-	case a.owner != WaitsForQueueQuota || r.yields(h, a):
+	case r.yields(h, a):
 		r.dismiss(h)
 		return
 	default:
-		r.keepQuota(h, a.queue)
+		r.keepQuota(h, a)
 	}
 	r.gathering[a] = true
 }

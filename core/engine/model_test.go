@@ -28,10 +28,15 @@ type seat struct {
 	*engine.Pod
 	node string
 	held bool
-	// upTo is set for a hold that counts only in that queue and those below it.
-	upTo string
+	// upTo is set for a hold that counts only in that queue and those below it, against one kind of limit.
+	upTo    string
+	against engine.ReasonKind
 	// holder is the place of a hold's holder among all holders.
 	holder int
+}
+
+func (s seat) countsIn(path string, kind engine.ReasonKind) bool {
+	return s.upTo == "" || s.against == kind && isUnder(path, s.upTo)
 }
 
 func (w *world) model() *model {
@@ -47,7 +52,7 @@ func (w *world) model() *model {
 			p = w.standIn(h.Application, h.Group)
 			p.Shape = h.Shape
 		}
-		m.seats = append(m.seats, seat{Pod: p, node: h.Node, held: true, upTo: h.UpTo, holder: h.Holder})
+		m.seats = append(m.seats, seat{Pod: p, node: h.Node, held: true, upTo: h.UpTo, against: h.Against, holder: h.Holder})
 	}
 	return m
 }
@@ -115,7 +120,7 @@ func (w *world) queueOf(app string) string {
 
 func (m *model) usedIn(path string) resource.Named {
 	return m.used(func(s seat) bool {
-		return isUnder(m.queueOf(s.Application), path) && (s.upTo == "" || isUnder(path, s.upTo))
+		return isUnder(m.queueOf(s.Application), path) && s.countsIn(path, engine.WaitsForQueueQuota)
 	})
 }
 
@@ -268,7 +273,7 @@ func (m *model) isAdmitted(app string) bool {
 func (m *model) withinLimits(app string, size resource.Named) bool {
 	user, group := m.app(app).User.Name, m.chargedGroup(app)
 	for path := m.queueOf(app); path != ""; path = parentOf(path) {
-		allows := func(limit config.Limit, isQueues bool, charged func(other string) bool) bool {
+		allows := func(limit config.Limit, kind engine.ReasonKind, charged func(other string) bool) bool {
 			if limit.MaxApplications+len(limit.MaxResources) == 0 {
 				return true
 			}
@@ -280,7 +285,7 @@ func (m *model) withinLimits(app string, size resource.Named) bool {
 				}
 			}
 			used := m.used(func(s seat) bool {
-				return counts(s.Application) && (s.upTo == "" || isQueues && isUnder(path, s.upTo))
+				return counts(s.Application) && s.countsIn(path, kind)
 			})
 			return (limit.MaxApplications == 0 || m.isAdmitted(app) || running < limit.MaxApplications) &&
 				admits(limit.MaxResources, used, size)
@@ -295,9 +300,9 @@ func (m *model) withinLimits(app string, size resource.Named) bool {
 			}
 		}
 		ofQueue := config.Limit{MaxResources: m.maximum(path), MaxApplications: m.settings(path).MaxApplications}
-		if !allows(ofQueue, true, func(string) bool { return true }) ||
-			!allows(ofUser, false, func(other string) bool { return m.app(other).User.Name == user }) ||
-			!allows(ofGroup, false, func(other string) bool { return m.chargedGroup(other) == group }) {
+		if !allows(ofQueue, engine.WaitsForQueueQuota, func(string) bool { return true }) ||
+			!allows(ofUser, engine.WaitsForUserLimit, func(other string) bool { return m.app(other).User.Name == user }) ||
+			!allows(ofGroup, engine.WaitsForGroupLimit, func(other string) bool { return m.chargedGroup(other) == group }) {
 			return false
 		}
 	}

@@ -69,7 +69,7 @@ func (p *passing) competes(n *need, o obstacle) bool {
 		return p.starts && slices.Contains(p.app.accounts, o.account)
 	}
 	if a := o.account; a != nil {
-		return slices.Contains(p.lineage, a.queue) && a.max.Shortfall(a.used, n.size).Overlaps(p.size)
+		return slices.Contains(p.app.accounts, a) && a.max.Shortfall(a.used, n.size).Overlaps(p.size)
 	}
 	h := p.host
 	return h != nil && n.size.Beyond(h.Free).Overlaps(p.size) && slices.ContainsFunc(n.kinds, func(k *kind) bool {
@@ -181,7 +181,7 @@ func (r *review) keepRoom(l *line, o obstacle, why claim) *line {
 	}
 	held := r.hold(l, why, hosts)
 	if o.account != nil {
-		r.keepQuota(held.holder, o.account.queue)
+		r.keepQuota(held.holder, o.account)
 	}
 	if why == overtaken {
 		r.trimHolders()
@@ -197,7 +197,7 @@ func (r *review) gathersNodes(h *holder, o obstacle) bool {
 
 func (r *review) claimOf(l *line, o obstacle) (claim, bool) {
 	switch {
-	case l.holder != nil || o.kind != WaitsForNodes && o.kind != WaitsForQueueQuota:
+	case l.holder != nil || o.kind != WaitsForNodes && o.account == nil:
 		return 0, false
 	case l.isPinned() && o.kind == WaitsForNodes:
 		return pinned, true
