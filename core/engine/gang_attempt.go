@@ -102,8 +102,11 @@ func (e *Engine) watchTimeout(g *gang) {
 	switch {
 	case g.Phase == GangWaiting && g.Deadline != 0:
 		e.setTimer(&g.timeout, g.Deadline, func() { e.timeOut(g) })
+	case g.Phase == GangStarted && g.patience() > idleAfter && e.now < g.Since.Add(idleAfter):
+		// That it fires is the point: preemptors then plan again.
+		e.setTimer(&g.timeout, g.Since.Add(idleAfter), func() { e.watchTimeout(g) })
 	case g.Phase == GangStarted:
-		e.setTimer(&g.timeout, g.Since.Add(g.patience()), func() { e.lapse(g) })
+		e.setTimer(&g.timeout, g.Since.Add(g.patience()), func() { e.release(g, "within "+g.patience().String()) })
 	default:
 		e.stopTimer(&g.timeout)
 	}
@@ -145,14 +148,14 @@ func (e *Engine) doom(g *gang) {
 	e.enter(g.app, Failing)
 }
 
-// lapse frees the room that a started gang has held in vain.
-func (e *Engine) lapse(g *gang) {
+// release frees the room that a started gang has held in vain. Why follows the words "was not used".
+func (e *Engine) release(g *gang, why string) {
 	unused := 0
 	for _, group := range g.groups {
 		group.lapsed += group.owed
 		unused += group.owed
 	}
-	e.warn(g, "GangHoldsReleased", fmt.Sprintf("the room held for %d members was not used within %s, and is released", unused, g.patience()))
+	e.warn(g, "GangHoldsReleased", fmt.Sprintf("the room held for %d members is released: it was not used %s", unused, why))
 	e.form(g)
 }
 

@@ -37,6 +37,9 @@ func (r *review) preemptFor(l *line, o obstacle) *line {
 	}
 	found, ok := p.plan()
 	if !ok {
+		found, ok = p.planWithIdleRoom()
+	}
+	if !ok {
 		l.failedPlan.at, l.failedPlan.changes = r.now, r.reviews.changes
 		return nil
 	}
@@ -251,11 +254,13 @@ func (p *preemption) mayTake(victim *pod) bool {
 	return int64(victim.priority) <= ceiling
 }
 
+// noPriority is the ceiling in a queue from which nothing may be taken.
+const noPriority = math.MinInt64
+
 // ceilingIn carries the asker's priority up to the queue that it shares with q, and down to q.
 func (p *preemption) ceilingIn(q *queue) int64 {
-	const none, all = math.MinInt64, math.MaxInt64
 	if !p.scope.contains(q) || p.entitled.contains(q) || q.properties.PreemptionDisabled {
-		return none
+		return noPriority
 	}
 	priority, shared := int64(p.line.priority), p.line.app.queue
 	for ; !shared.contains(q); shared = shared.parent {
@@ -267,9 +272,9 @@ func (p *preemption) ceilingIn(q *queue) int64 {
 	for _, below := range q.lineage[len(shared.lineage):] {
 		priority -= int64(below.properties.PriorityOffset)
 		if below.properties.PriorityFence && priority < 0 {
-			return none
+			return noPriority
 		} else if below.properties.PriorityFence {
-			return all
+			return math.MaxInt64
 		}
 	}
 	return priority
