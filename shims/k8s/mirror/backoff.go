@@ -23,7 +23,15 @@ const (
 
 // nodeFaults are the kubelet's reasons for turning a pod away that say something about the
 // node. Those that a pod can bring on by itself are left out, or any user could close any node.
-var nodeFaults = []string{"UnexpectedAdmissionError", "Evicted", "NodeAffinity", "NodePorts", "NodeShutdown", "OutOf"}
+var nodeFaults = []string{"UnexpectedAdmissionError", "NodeAffinity", "NodePorts", "NodeShutdown", "OutOf"}
+
+func blamesNode(status *corev1.PodStatus) bool {
+	if status.Reason == "Evicted" {
+		// The reason is the same for a pod that overfills its own storage before it runs.
+		return strings.Contains(status.Message, "The node had condition")
+	}
+	return slices.ContainsFunc(nodeFaults, func(fault string) bool { return strings.HasPrefix(status.Reason, fault) })
+}
 
 type backoff struct {
 	// failures counts the pods turned away since one last started.
@@ -46,7 +54,7 @@ func (m *Mirror) noteAdmission(p *pod, now *corev1.Pod) {
 			delete(m.backoffs, node)
 		}
 	case corev1.PodFailed:
-		if slices.ContainsFunc(nodeFaults, func(fault string) bool { return strings.HasPrefix(now.Status.Reason, fault) }) {
+		if blamesNode(&now.Status) {
 			m.noteFailure(node, now.Status.Reason)
 		}
 	}
