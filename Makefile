@@ -18,6 +18,7 @@ demo: ## Run a core with a simulated cluster, and print its web address
 
 # Tests build and run the programs, which Go's test cache cannot see.
 test: ## Run every test, with the race detector and a real Kubernetes control plane
+	test/packages.sh
 	$(GO) test -race -count 1 -timeout 20m ./...
 
 bench: ## Run the benchmarks, one package at a time (BENCH=regexp picks some)
