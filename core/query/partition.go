@@ -33,6 +33,9 @@ func (s *Service) ListClusters(_ context.Context, request *allotv1.ListClustersR
 // ListPartitions implements the query service.
 func (s *Service) ListPartitions(ctx context.Context, request *allotv1.ListPartitionsRequest) (*allotv1.ListPartitionsResponse, error) {
 	return gather(s, request.GetPartition(), func(p *server.Partition) (*allotv1.ListPartitionsResponse, error) {
+		if !hasSynced(p.Status()) {
+			return nil, notSynced(p.Name())
+		}
 		var view engine.PartitionView
 		n, err := read(ctx, p, func(e *engine.Engine) { view = e.ViewPartition() })
 		if err != nil {

@@ -213,13 +213,14 @@ func TestQueuesAsRows(t *testing.T) {
 	}
 }
 
-func TestAConfigurationFileAloneShowsQueuesButNoEmptyCluster(t *testing.T) {
+func TestAConfigurationFileAloneShowsItselfButNoEmptyCluster(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "queues.yaml")
 	if err := os.WriteFile(file, []byte(qt.OpenQueues("{name: a}")), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	c := qt.Start(t, server.Options{ConfigFile: file})
-	equal(t, "a queue", failure(c.Client.GetQueue(t.Context(), &allotv1.GetQueueRequest{Queue: "root.a"})), codes.OK)
+	equal(t, "a queue", failure(c.Client.GetQueue(t.Context(), &allotv1.GetQueueRequest{Queue: "root.a"})), codes.Unavailable)
+	equal(t, "partitions", failure(c.Client.ListPartitions(t.Context(), &allotv1.ListPartitionsRequest{})), codes.Unavailable)
 	equal(t, "the configuration", qt.Must(c.Client.GetConfig(t.Context(), &allotv1.GetConfigRequest{}))(t).GetConfig().GetQueuesYaml(), qt.OpenQueues("{name: a}"))
 	equal(t, "nodes", failure(chunks(c.Client.ListNodes(t.Context(), &allotv1.ListNodesRequest{}))), codes.Unavailable)
 	equal(t, "another partition", failure(c.Client.GetQueueTree(t.Context(), &allotv1.GetQueueTreeRequest{Partition: "b"})), codes.NotFound)

@@ -24,7 +24,7 @@ var errNoQueue = status.Error(codes.NotFound, "Queue not found")
 
 // GetQueueTree implements the query service.
 func (s *Service) GetQueueTree(ctx context.Context, request *allotv1.GetQueueTreeRequest) (*allotv1.GetQueueTreeResponse, error) {
-	p, err := s.configured(request.GetPartition())
+	p, err := s.partition(request.GetPartition())
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func (s *Service) GetQueueTree(ctx context.Context, request *allotv1.GetQueueTre
 
 // GetQueue implements the query service.
 func (s *Service) GetQueue(ctx context.Context, request *allotv1.GetQueueRequest) (*allotv1.GetQueueResponse, error) {
-	p, err := s.configured(request.GetPartition())
+	p, err := s.partition(request.GetPartition())
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (s *Service) GetQueue(ctx context.Context, request *allotv1.GetQueueRequest
 
 // ListQueues implements the query service.
 func (s *Service) ListQueues(ctx context.Context, request *allotv1.ListQueuesRequest) (*allotv1.ListQueuesResponse, error) {
-	p, err := s.configured(request.GetPartition())
+	p, err := s.partition(request.GetPartition())
 	if err != nil {
 		return nil, err
 	}
