@@ -21,13 +21,21 @@ type Handler[T any] struct {
 // Follow passes an informer's objects to a handler until ctx ends. It returns once the
 // handler has had all those that exist.
 func Follow[T metav1.Object](ctx context.Context, informer cache.SharedInformer, handler Handler[T]) error {
+	if !cache.WaitFor(ctx, "", informer.HasSyncedChecker()) {
+		return ctx.Err()
+	}
 	var existing []T
+	// A registration counts the first objects up as they are queued and down as they are handled,
+	// and can call itself synced when the count touches zero halfway. registered keeps the
+	// handling back until all are queued, which on a synced informer is when AddEventHandler returns.
+	registered := make(chan struct{})
 	// started keeps changes from overtaking the call of Existing.
 	started := make(chan struct{})
 	defer close(started)
 	registration, err := informer.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
 		AddFunc: func(object any, atFirst bool) {
 			if atFirst {
+				<-registered
 				existing = append(existing, object.(T))
 				return
 			}
@@ -49,6 +57,7 @@ func Follow[T metav1.Object](ctx context.Context, informer cache.SharedInformer,
 			handler.Deleted(object.(T))
 		},
 	})
+	close(registered)
 	if err != nil {
 		return fmt.Errorf("following an informer: %w", err)
 	}
