@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -93,13 +92,4 @@ func (p *Process) Await(ctx context.Context, ready func(context.Context) error) 
 		lines := strings.SplitAfter(p.Log(), "\n")
 		return fmt.Errorf("%s did not become ready: %w\n%s", filepath.Base(p.cmd.Path), err, strings.Join(lines[max(0, len(lines)-15):], ""))
 	}
-}
-
-// FreeAddress finds a loopback address on which nothing listens, for a child that cannot pick its own.
-func FreeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
 }

@@ -156,7 +156,7 @@ func (p *Process) until(what string, done func() bool) {
 	}
 }
 
-// FreeAddress returns a loopback address on which nothing listens.
+// FreeAddress returns a loopback address on which nothing listens, and that no other test will get.
 func FreeAddress(tb testing.TB) string {
 	tb.Helper()
 	address, err := child.FreeAddress()

@@ -196,13 +196,14 @@ func TestAPlacementOnANodeThatHasChangedMeanwhileIsHandedBack(t *testing.T) {
 	s.shim = s.startShim("--core", link.Addr())
 	tainted := s.addNodes(1, "1")[0]
 	s.shim.awaitScheduling()
+	s.awaitKnown(tainted)
 
 	link.Set(testprocess.Faults{StallReplies: true})
 	pod := s.create(s.pod("job", "job", "1"))
 	s.awaitUsage("root.default", 1000)
 	s.patchNode(tainted, `{"spec":{"taints":[{"key":"repair","effect":"NoSchedule"}]}}`)
 	sound := s.addNodes(1, "1")[0]
-	eventually(t, func() error { return s.knowsNode(sound) })
+	s.awaitKnown(sound)
 	link.Set(testprocess.Faults{})
 	s.awaitOn(sound, pod...)
 	s.awaitEvent(s.name, "PodBindFailure", "taint repair")
@@ -224,6 +225,7 @@ func TestNodesComeAndGoWhilePodsArriveOverASlowLink(t *testing.T) {
 	s.create(pods[6*unit:]...)
 	recreated := 0
 	eventually(t, func() error { // The garbage collector of pods, and the Job's controller.
+		unbound := s.exactly(0, s.list(pending), pending) // First, so that no bind falls between the two looks.
 		for _, pod := range s.list(running) {
 			if slices.ContainsFunc(lost, func(node *corev1.Node) bool { return node.Name == pod.Spec.NodeName }) {
 				s.remove(pod)
@@ -232,7 +234,7 @@ func TestNodesComeAndGoWhilePodsArriveOverASlowLink(t *testing.T) {
 				return fmt.Errorf("pod %s was on a lost node", pod.Name)
 			}
 		}
-		return s.exactly(0, s.list(pending), pending)
+		return unbound
 	})
 	s.awaitUsage("root.default", int64(12*unit*1000))
 	s.awaitAgreement()

@@ -32,8 +32,8 @@ func (s *site) awaitSaved(text string) {
 	s.t.Helper()
 	eventually(s.t, func() error {
 		saved, err := s.Client.CoreV1().ConfigMaps(s.name).Get(s.ctx, s.name+"-last-good-"+s.partition, metav1.GetOptions{})
-		if err == nil && !strings.Contains(saved.Data["queues.yaml"], text) {
-			return fmt.Errorf("the saved queues are %q", saved.Data["queues.yaml"])
+		if err == nil && !strings.Contains(fmt.Sprint(saved.Data), text) {
+			return fmt.Errorf("the saved configuration is %q", saved.Data)
 		}
 		return err
 	})
@@ -62,6 +62,7 @@ func TestTheTwoConfigMapsMergeInEitherOrderOfArrival(t *testing.T) {
 			s.start()
 			s.setConfigMap(order[1], data[order[1]])
 			s.setConfigMap("configs", map[string]string{"log.shim.bind.level": "debug"})
+			s.awaitSaved("debug") // That is the last edit.
 			s.awaitSaved("vcore: 4")
 			s.expectLimitOfFour("job")
 			s.shim.Await(`DEBUG\s+shim.bind\s+Bound.*"application": "job"`)

@@ -165,18 +165,18 @@ func (s *site) awaitUsage(path string, millicores int64) {
 func (s *site) awaitAgreement() {
 	s.t.Helper()
 	eventually(s.t, func() error {
-		nodes, err := s.Client.CoreV1().Nodes().List(s.ctx, metav1.ListOptions{LabelSelector: siteLabel + "=" + s.name})
+		nodes, err := s.listNodes()
 		if err != nil {
 			return err
 		}
 		used, ours := map[string]int64{}, int64(0)
 		for _, pod := range s.list(running) {
-			cpu := pod.Spec.Containers[0].Resources.Requests.Cpu().MilliValue()
+			cpu := millicores(pod)
 			if used[pod.Spec.NodeName] += cpu; pod.Spec.SchedulerName == s.name {
 				ours += cpu
 			}
 		}
-		for _, node := range nodes.Items {
+		for _, node := range nodes {
 			if capacity := node.Status.Allocatable.Cpu().MilliValue(); used[node.Name] > capacity {
 				s.t.Fatalf("node %s has %dm and runs %dm", node.Name, capacity, used[node.Name])
 			}
@@ -204,6 +204,13 @@ func (s *site) health() error {
 func (s *site) knowsNode(node *corev1.Node) error {
 	_, err := s.core.query.GetNode(s.ctx, &allotv1.GetNodeRequest{Partition: s.partition, Node: node.Name})
 	return err
+}
+
+func (s *site) awaitKnown(nodes ...*corev1.Node) {
+	s.t.Helper()
+	for _, node := range nodes {
+		eventually(s.t, func() error { return s.knowsNode(node) })
+	}
 }
 
 func (s *site) application(id string) (*allotv1.ApplicationInfo, error) {

@@ -3,29 +3,33 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/allot-scheduler/allot/internal/testprocess"
 	"github.com/allot-scheduler/allot/shims/k8s/meta"
 )
 
+// elect has a lease that no stall of a busy machine outlasts.
+var elect = []string{"--leader-elect", "--lease-duration", "1h"}
+
 // startReplicas starts a leader, and then a standby that is ready.
-func (s *site) startReplicas(lease string, leaderArgs, standbyArgs []string) (leader, standby *shim) {
+func (s *site) startReplicas(standbyArgs ...string) (leader, standby *shim) {
 	s.t.Helper()
-	elect := []string{"--leader-elect", "--lease-duration", lease}
-	s.start(append(elect, leaderArgs...)...)
-	standby = s.startShim(append(elect, standbyArgs...)...)
+	s.start(elect...)
+	standby = s.startShim(slices.Concat(elect, standbyArgs)...)
 	eventually(s.t, func() error { return standby.says("standing by") })
 	return s.shim, standby
 }
 
 func TestACleanStopHandsOverAtOnce(t *testing.T) {
 	s := newSite(t, oneQueue)
-	leader, standby := s.startReplicas("1h", nil, nil)
+	leader, standby := s.startReplicas()
 	s.addNodes(5, "10")
 	pods := s.create(s.job("job", 55, "1")...)
 	expectCleanStop(t, leader.Process)
@@ -37,9 +41,12 @@ func TestACleanStopHandsOverAtOnce(t *testing.T) {
 
 func TestAStandbyTakesOverFromAKilledLeader(t *testing.T) {
 	s := newSite(t, oneQueue)
-	leader, standby := s.startReplicas("3s", nil, nil)
+	leader, standby := s.startReplicas()
 	s.addNodes(1, "4")
 	leader.Kill()
+	_, err := s.Client.CoordinationV1().Leases(s.name).Patch(s.ctx, s.name+"-shim-"+s.partition, types.MergePatchType,
+		[]byte(`{"spec":{"leaseDurationSeconds":1}}`), metav1.PatchOptions{}) // The standby goes by what the Lease says.
+	check(t, err)
 	s.awaitBound(s.create(s.pod("job", "job", "1"))...)
 	standby.awaitScheduling()
 	if leads := standby.metric("leader"); leads != 1 {
@@ -50,12 +57,14 @@ func TestAStandbyTakesOverFromAKilledLeader(t *testing.T) {
 func TestADeposedShimStopsBinding(t *testing.T) {
 	s := newSite(t, oneQueue)
 	proxy := s.proxyAPI(only(isBind, answer(http.StatusServiceUnavailable)))
-	leader, standby := s.startReplicas("3s", []string{proxy.flag}, nil)
+	s.start(proxy.flag, "--leader-elect", "--lease-duration", "3s")
+	leader := s.shim
 	s.addNodes(1, "1")
 	doubtful := s.create(s.pod("job", "doubtful", "1"))
 	leader.Await("A bind failed")
 	leader.Pause()
 
+	standby := s.startShim(elect...) // Only now, or a stall would let it take so short a lease early.
 	standby.awaitScheduling()
 	s.awaitBound(doubtful...)
 	// One request may have been on its way when the pause began.
@@ -84,7 +93,7 @@ func TestAStandbyWhoseWatchLagsDoesNotGiveAwayRoom(t *testing.T) {
 	node := s.addNodes(1, "1")[0]
 	s.patchNode(node, `{"spec":{"unschedulable":true}}`)
 	waiting := s.create(s.pod("job", "waiting", "1"))
-	leader, standby := s.startReplicas("1h", nil, []string{proxy.flag})
+	leader, standby := s.startReplicas(proxy.flag)
 
 	// The standby sees the node open, but not the pod that has taken it.
 	lag.Lock()

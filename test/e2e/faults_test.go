@@ -10,6 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/allot-scheduler/allot/shims/k8s/meta"
 )
 
 // awaitMidBurst returns once some of the pods have been bound.
@@ -66,7 +68,7 @@ func TestAnOutageOfTheAPIServerInMidBurstNeedsNoRestart(t *testing.T) {
 		}
 	}))
 	s.start(proxy.flag, "--leader-elect", "--lease-duration", size("3s", "15s"))
-	s.awaitMidBurst(pods, count/3)
+	s.awaitMidBurst(pods, count/4) // Some replies have been lost by then.
 
 	s.StopAPIServer()
 	proxy.set(nil)
@@ -139,6 +141,9 @@ func TestBindsKeepPaceWhileEventsAreRefused(t *testing.T) {
 	s := newSite(t, oneQueue)
 	isEvent := func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/events") }
 	proxy := s.proxyAPI(only(isEvent, hang))
+	// A mistake in a namespace where the shim has no pod is not for it to warn of.
+	s.createNamespace(s.name + "-other")
+	s.patchNamespace(s.name+"-other", fmt.Sprintf(`{"metadata":{"annotations":{%q:"none"}}}`, meta.KeyNamespaceMaxApps))
 	s.start(proxy.flag)
 	s.addNodes(1, "100")
 	s.awaitBound(s.create(s.job("first", 20, "1")...)...)

@@ -100,23 +100,25 @@ func TestAGangThatFitsCostsOnlyItsBindings(t *testing.T) {
 }
 
 func TestGangsMakeAnAutoscalerGrowTheCluster(t *testing.T) {
-	patterns := map[string]func(s *site){
-		"all pods at once": func(s *site) { s.awaitBound(s.create(s.gangJob("job", 4, "2", hard)...)...) },
-		"driver first": func(s *site) {
-			s.awaitBound(s.create(s.driver("spark", 3, "2", hard))...)
-			if left := s.list(gang.IsPlaceholder); len(left) > 0 {
-				s.t.Errorf("%d placeholders outlived the first bind", len(left))
-			}
-			s.awaitBound(s.create(s.executors("spark", 3, "2")...)...)
-		},
-	}
-	for name, submit := range patterns {
+	allAtOnce := func(s *site) []*corev1.Pod { return s.gangJob("job", 4, "2", hard) }
+	driverFirst := func(s *site) []*corev1.Pod { return []*corev1.Pod{s.driver("spark", 3, "2", hard)} }
+	for name, c := range map[string]struct {
+		first     func(*site) []*corev1.Pod
+		executors int
+	}{"all pods at once": {allAtOnce, 0}, "driver first": {driverFirst, 3}} {
 		for _, nodes := range []int{0, 2} {
 			t.Run(fmt.Sprintf("%s from %d nodes", name, nodes), func(t *testing.T) {
-				s := startSite(t, oneQueue)
+				s := newSite(t, oneQueue)
 				s.addNodes(nodes, "2")
-				s.startAutoscaler("2", 15*time.Second)
-				submit(s)
+				// Before the start, since a member that is slow to come shows twice for a moment: as itself and as its placeholder.
+				first := s.create(c.first(s)...)
+				s.start()
+				s.startAutoscaler("2")
+				s.awaitBound(first...)
+				if left := s.list(gang.IsPlaceholder); len(left) > 0 {
+					t.Errorf("%d placeholders outlived the first bind", len(left))
+				}
+				s.awaitBound(s.create(s.executors("spark", c.executors, "2")...)...)
 				if made := s.nodesMade.Load(); made != 4 {
 					t.Errorf("%d nodes were made for a gang that needs 4", made)
 				}
@@ -139,7 +141,7 @@ func TestNodesHeldForMissingMembersAreNotScaledDown(t *testing.T) {
 			nodes, err := s.listNodes()
 			marked := 0
 			for _, node := range nodes {
-				if node.Annotations[scaleDownDisabled] == "true" {
+				if node.Annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"] == "true" {
 					marked++
 				}
 				if node.Annotations["karpenter.sh/do-not-disrupt"] != "true" {
@@ -171,9 +173,13 @@ func TestPlaceholdersOutliveARestartAndGoWithTheirGang(t *testing.T) {
 		t.Error("the placeholders break the restricted Pod Security Standard")
 	}
 
+	// One goes before the new shim has heard from a core, which says nothing of the others.
+	s.core.Kill()
 	s.shim.restart()
-	s.shim.awaitScheduling()
+	s.shim.Await("No session with the core")
 	s.remove(placeholders[0])
+	throughout(t, writeDelays, func() error { return s.exactly(2, placeholders, pending) })
+	s.core.restart()
 	s.awaitPlaceholders(3)
 	check(t, s.exactly(2, placeholders, pending))
 	s.remove(driver...)
@@ -215,7 +221,7 @@ func TestRefusedPlaceholdersAreShownOnTheDriver(t *testing.T) {
 }
 
 func TestAGangDoesNotStartIfItsNamespaceWouldRefuseTheRest(t *testing.T) {
-	s := startSite(t, oneQueue)
+	s := newSite(t, oneQueue)
 	s.addNodes(1, "16")
 	setQuota := func(quota *corev1.ResourceQuota, cpu string) *corev1.ResourceQuota { // As its controller would.
 		quotas := s.Client.CoreV1().ResourceQuotas(s.name)
@@ -230,6 +236,7 @@ func TestAGangDoesNotStartIfItsNamespaceWouldRefuseTheRest(t *testing.T) {
 	quota, err := s.Client.CoreV1().ResourceQuotas(s.name).Create(s.ctx, &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "tight"}}, metav1.CreateOptions{})
 	check(t, err)
 	setQuota(quota, "3")
+	s.start() // Only now, so that the pod cannot overtake its quota.
 	driver := s.create(s.driver("spark", 2, "2", hard))
 	s.awaitEvent(s.name, "PodBindFailure", "need 4 of requests.cpu, and ResourceQuota tight has")
 	s.awaitWaiting(skipped, "ResourceQuota tight", driver...)

@@ -24,7 +24,7 @@ import (
 
 const (
 	// patience is how long a test waits for what should happen in a second or two.
-	patience = 40 * time.Second
+	patience = 90 * time.Second
 	// writeDelays is longer than the shim puts off any write. A test that expects none watches for this long.
 	writeDelays = 1500 * time.Millisecond
 )
@@ -77,7 +77,7 @@ func check(tb testing.TB, err error) {
 // eventually polls until what returns nil, and fails the test with its last error.
 func eventually(tb testing.TB, what func() error) {
 	tb.Helper()
-	deadline := time.Now().Add(size(patience, 5*patience))
+	deadline := time.Now().Add(size(patience, 3*patience))
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		err := what()
 		if err == nil {

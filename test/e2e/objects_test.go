@@ -17,6 +17,7 @@ func (s *site) node(cpu string, labels ...string) *corev1.Node {
 	return objects.Node(fmt.Sprintf("%s-node%d", s.name, s.nodesMade.Add(1)), cpu, "1Ti", labels...)
 }
 
+// addNodes returns once a site that has started knows the nodes. Pods come by another watch, and could overtake them.
 func (s *site) addNodes(count int, cpu string, labels ...string) []*corev1.Node {
 	s.t.Helper()
 	nodes := make([]*corev1.Node, count)
@@ -24,6 +25,9 @@ func (s *site) addNodes(count int, cpu string, labels ...string) []*corev1.Node 
 		nodes[i] = s.node(cpu, labels...)
 	}
 	check(s.t, objects.CreateNodes(s.ctx, s.Client, nodes...))
+	if s.started {
+		s.awaitKnown(nodes...)
+	}
 	return nodes
 }
 
@@ -92,4 +96,13 @@ func (s *site) succeed(pods ...*corev1.Pod) {
 	for _, pod := range pods {
 		s.patch(pod, `{"status":{"phase":"Succeeded"}}`, "status")
 	}
+}
+
+func millicores(pod *corev1.Pod) int64 {
+	return pod.Spec.Containers[0].Resources.Requests.Cpu().MilliValue()
+}
+
+func (s *site) listNodes() ([]corev1.Node, error) {
+	nodes, err := s.Client.CoreV1().Nodes().List(s.ctx, metav1.ListOptions{LabelSelector: siteLabel + "=" + s.name})
+	return nodes.Items, err
 }

@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -85,11 +88,13 @@ func TestPreemptionSparesWhatIsProtectedWhileItCan(t *testing.T) {
 	}
 	for name, protect := range protections {
 		t.Run(name, func(t *testing.T) {
-			s := startSite(t, oneQueue, guaranteedQueue)
+			s := newSite(t, oneQueue, guaranteedQueue)
+			protected := s.pod("protected", "protected", "2")
+			protect(s, protected)
+			s.start() // Only now, so that no pod can overtake the protection.
 			s.addNodes(1, "4")
 			// As the younger of the two, the protected pod would be the first victim.
-			plain, protected := s.awaitBound(s.create(s.pod("plain", "plain", "2"))...), s.pod("protected", "protected", "2")
-			protect(s, protected)
+			plain := s.awaitBound(s.create(s.pod("plain", "plain", "2"))...)
 			s.awaitBound(s.create(protected)...)
 
 			s.awaitBound(s.create(s.pod("first", "first", "2", inHigh))...)
@@ -124,19 +129,26 @@ func TestAVictimThatIsNotBoundYetIsRevokedNotDeleted(t *testing.T) {
 
 func TestAnEvictionNeverHitsALaterPodOfTheSameName(t *testing.T) {
 	s := newSite(t, oneQueue, guaranteedQueue)
-	asked, replaced := make(chan struct{}), make(chan struct{})
+	var asked atomic.Bool
+	replaced, letThrough := context.WithCancel(t.Context())
+	defer letThrough()
 	s.start(s.proxyAPI(only(func(r *http.Request) bool { return r.Method == http.MethodDelete }, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		close(asked)
-		<-replaced
+		asked.Store(true)
+		<-replaced.Done()
 		next.ServeHTTP(w, r)
 	})).flag)
 	s.addNodes(1, "4")
 	victim := s.awaitBound(s.create(s.pod("set", "set-0", "4"))...)
 	urgent := s.create(s.pod("urgent", "urgent", "4", inHigh))
-	<-asked
+	eventually(t, func() error {
+		if !asked.Load() {
+			return errors.New("the shim has deleted nothing")
+		}
+		return nil
+	})
 	s.remove(victim...)
 	successor := s.create(s.pod("set", "set-0", "4"))
-	close(replaced)
+	letThrough()
 	s.awaitBound(urgent...)
 	s.awaitEvent(s.name, "Preempted", "")
 	s.awaitWaiting(unschedulable, "", successor...)

@@ -41,6 +41,8 @@ type site struct {
 
 	core *core
 	shim *shim
+	// started says that the core and the shim have been seen to schedule.
+	started bool
 }
 
 // newSite sets up a site that shares the cluster, with the given children of root, and
@@ -79,6 +81,7 @@ func (s *site) start(shimArgs ...string) {
 	s.core = s.startCore()
 	s.shim = s.startShim(shimArgs...)
 	s.shim.awaitScheduling()
+	s.started = true
 }
 
 func (s *site) createNamespace(name string) {

@@ -86,7 +86,7 @@ func TestAPodThatUsesUpTheResourceNamesKeepsOutNoNode(t *testing.T) {
 	node := s.node("4")
 	node.Status.Allocatable["example.com/gpu"] = one
 	check(t, objects.CreateNodes(s.ctx, s.Client, node))
-	eventually(t, func() error { return s.knowsNode(node) })
+	s.awaitKnown(node)
 	s.awaitOn(node, asking("train", corev1.ResourceList{"example.com/gpu": one}))
 }
 
@@ -112,7 +112,7 @@ func TestPreferencesOutrankTheNodeSortPolicy(t *testing.T) {
 	database.Spec.NodeName = busy.Name
 	s.create(database)
 	s.awaitUsage("root.default", 8000)
-	eventually(t, func() error { return errors.Join(s.knowsNode(busy), s.knowsNode(idle)) })
+	s.awaitKnown(busy, idle)
 
 	s.awaitOn(busy, s.create(s.pod("job", "wary", "1"))...)
 	preferring := func(name string, affinity *corev1.Affinity) *corev1.Pod {

@@ -46,13 +46,17 @@ func TestWorkloadsUnderTheirRealControllers(t *testing.T) {
 	kubelets, err := s.StartKWOK(s.ctx)
 	check(t, err)
 	defer kubelets.Stop()
-	s.start("--leader-elect")
+	claim, err := s.Client.CoreV1().PersistentVolumeClaims(s.name).Create(s.ctx, &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Name: "slow"}, Spec: s.addStorageClass(s.name+"-slow", "example.com/slow"),
+	}, metav1.CreateOptions{})
+	check(t, err)
+	s.start(elect...)
 
 	s.runDaemonSet(len(nodes))
 	s.runDeployment()
 	s.runStatefulSet(nodes[:2])
 	s.runDocumentedJob()
-	s.runGangWithASlowVolume(nodes[3])
+	s.runGangWithASlowVolume(claim, nodes[3])
 	s.awaitAgreement()
 }
 
@@ -165,19 +169,15 @@ func (s *site) runDocumentedJob() {
 }
 
 // runGangWithASlowVolume plays a provisioner that takes its time over one member's volume.
-func (s *site) runGangWithASlowVolume(node *corev1.Node) {
-	claims := s.Client.CoreV1().PersistentVolumeClaims(s.name)
-	claim, err := claims.Create(s.ctx, &corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Name: "slow"}, Spec: s.addStorageClass(s.name+"-slow", "example.com/slow"),
-	}, metav1.CreateOptions{})
-	check(s.t, err)
+func (s *site) runGangWithASlowVolume(claim *corev1.PersistentVolumeClaim, node *corev1.Node) {
 	members := s.gangJob("slow", 2, "1", hard)
 	members[0].Spec.NodeSelector = map[string]string{corev1.LabelHostname: node.Name}
 	members[0].Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{
 		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name},
 	}}}
-	s.create(members[0])
-	s.create(members[1])
+	s.shim.Pause() // A gang starts without a member that comes a second late.
+	s.create(members...)
+	s.shim.Resume()
 	s.awaitWaiting(skipped, "waiting for volumes", members...)
 	s.awaitBound(s.create(s.pod("quick", "quick", "1"))...)
 

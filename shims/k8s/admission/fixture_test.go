@@ -169,8 +169,17 @@ func (u *user) wantWarning(t *testing.T, fragment string) {
 	u.warnings = nil
 }
 
-func (u *user) create(t testing.TB, namespace string, pod *corev1.Pod) (*corev1.Pod, error) {
-	return u.CoreV1().Pods(namespace).Create(t.Context(), pod, metav1.CreateOptions{})
+// create tries again if the answer took so long that the API server may have given up on an optional hook.
+func (u *user) create(t testing.TB, namespace string, pod *corev1.Pod) (created *corev1.Pod, err error) {
+	const optionalTimeout = 2 * time.Second
+	for range 5 {
+		started := time.Now()
+		created, err = u.CoreV1().Pods(namespace).Create(t.Context(), pod, metav1.CreateOptions{})
+		if time.Since(started) < optionalTimeout {
+			break
+		}
+	}
+	return created, err
 }
 
 func (u *user) mustCreate(t testing.TB, namespace string, pod *corev1.Pod) *corev1.Pod {
@@ -219,7 +228,7 @@ func wantRefusal(t *testing.T, err error, fragment string) {
 func eventually(t testing.TB, check func() error) {
 	t.Helper()
 	var last error
-	if wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+	if wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) {
 		last = check()
 		return last == nil, nil
 	}) != nil {

@@ -6,6 +6,7 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -77,7 +78,9 @@ type Options struct {
 type Lane struct {
 	options          Options
 	notable, routine chan *queued
-	recent           *cache.LRUExpireCache
+
+	mu     sync.Mutex
+	recent *cache.LRUExpireCache
 }
 
 // NewLane returns an empty lane.
@@ -92,14 +95,21 @@ func NewLane(options Options) *Lane {
 
 // Post queues an event ahead of the routine ones.
 func (l *Lane) Post(event Event) {
-	if event.Topic != "" {
-		topic := [2]string{event.Topic, event.Reason}
-		if _, seen := l.recent.Get(topic); seen {
-			return
-		}
+	if event.Topic == "" || l.isNews(event) {
+		l.enqueue(l.notable, event)
+	}
+}
+
+// isNews reports whether an event's topic is due, and then leaves it alone for a while.
+func (l *Lane) isNews(event Event) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	topic := [2]string{event.Topic, event.Reason}
+	_, seen := l.recent.Get(topic)
+	if !seen {
 		l.recent.Add(topic, nil, repeatAfter)
 	}
-	l.enqueue(l.notable, event)
+	return !seen
 }
 
 // Scheduled queues the event that says where a pod was bound.
@@ -168,13 +178,9 @@ func (l *Lane) object(event *queued) *eventsv1.Event {
 	if event.Warning {
 		kind = corev1.EventTypeWarning
 	}
-	namespace := about.Namespace
-	if namespace == "" {
-		namespace = metav1.NamespaceDefault
-	}
 	return &eventsv1.Event{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: namespace,
+			Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault),
 			Name:      fmt.Sprintf("%s.%x", strings.TrimRight(cut(about.Name, 200), ".-"), event.at.UnixNano()),
 		},
 		EventTime:           metav1.NewMicroTime(event.at),

@@ -38,7 +38,7 @@ type conditions struct {
 	urgent, background *queue
 
 	mu    sync.Mutex
-	waits map[string]*waiting
+	waits map[string]waiting
 }
 
 // waiting is why a pod waits.
@@ -48,10 +48,13 @@ type waiting struct {
 	reason, message string
 	// onlyTurn says that nothing blocks the pod, which is worth a write only to replace an older reason.
 	onlyTurn bool
+	// superseded is the version of the pod that the last write replaced. While the cache
+	// still shows it, a further write could only conflict.
+	superseded string
 }
 
 func newConditions(l *Leader) *conditions {
-	c := &conditions{Leader: l, waits: map[string]*waiting{}}
+	c := &conditions{Leader: l, waits: map[string]waiting{}}
 	log := l.flood.Named("condition")
 	c.urgent = newQueue(log, urgentWorkers, func(ctx context.Context, key string) error { return c.reconcile(ctx, key, pace.Urgent) })
 	c.background = newQueue(log, backgroundWorkers, func(ctx context.Context, key string) error { return c.reconcile(ctx, key, pace.Background) })
@@ -88,7 +91,8 @@ func (c *conditions) set(key string, why waiting) {
 		return
 	}
 	c.mu.Lock()
-	c.waits[key] = &why
+	why.superseded = c.waits[key].superseded
+	c.waits[key] = why
 	c.mu.Unlock()
 	c.review(key)
 }
@@ -130,15 +134,18 @@ type conditionUpdate struct {
 
 func (c *conditions) needed(key string) *conditionUpdate {
 	c.mu.Lock()
-	why := c.waits[key]
+	why, waits := c.waits[key]
 	c.mu.Unlock()
-	if why == nil {
+	if !waits {
 		return nil
 	}
 	pod := c.cluster.Pod(why.pod)
-	// A pod that the mirror has dropped may now be another partition's, whose shim gives its own reason.
-	if ours, _ := c.mirror.Pod(key); ours == nil || !cluster.Bindable(pod) {
+	// A pod that has moved to another partition gets its reason from that one's shim.
+	if !cluster.Bindable(pod) || !c.mirror.Scope.HasPod(pod) {
 		c.forget(key)
+		return nil
+	}
+	if pod.ResourceVersion == why.superseded {
 		return nil
 	}
 	shown := cluster.ScheduledCondition(pod)
@@ -182,7 +189,17 @@ func (c *conditions) reconcile(ctx context.Context, key string, lane pace.Lane) 
 		event.Reason, err = "FailedScheduling", c.writer.SetCondition(ctx, lane, update.pod, update.condition)
 	}
 	if err == nil {
+		c.wrote(key, update.pod)
 		c.events.Post(event)
 	}
 	return err
+}
+
+func (c *conditions) wrote(key string, over *corev1.Pod) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if why, waits := c.waits[key]; waits {
+		why.superseded = over.ResourceVersion
+		c.waits[key] = why
+	}
 }

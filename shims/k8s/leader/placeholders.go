@@ -25,7 +25,7 @@ const (
 	// placeholderDelay keeps a gang whose pods are still arriving from getting placeholders for them.
 	placeholderDelay = 500 * time.Millisecond
 	// placeholderSweepDelay lets a new session say which gangs still need theirs.
-	placeholderSweepDelay = 3 * time.Second
+	placeholderSweepDelay = 5 * time.Second
 	// refusedPause is how long a gang goes without placeholders that the API server has refused.
 	refusedPause       = 30 * time.Second
 	placeholderWorkers = 4
@@ -45,10 +45,14 @@ type placeholders struct {
 
 	mu    sync.Mutex
 	gangs map[string]*demand
+	// swept says that the session has had its time to speak of every gang.
+	swept bool
 }
 
 // demand is the state of one gang that has or wants placeholders.
 type demand struct {
+	// decided says that this session has spoken of the gang.
+	decided bool
 	// missing is nil once the gang lacks no nodes.
 	missing map[string]uint32
 	// made holds the placeholders that the cache may not show yet, by name.
@@ -76,7 +80,7 @@ func (p *placeholders) change(application string, edit func(*demand)) {
 
 func (p *placeholders) want(status *allotv1.GangStatus) {
 	p.change(status.GetApplicationId(), func(d *demand) {
-		if d.missing = nil; status.GetNeedsNodes() {
+		if d.decided, d.missing = true, nil; status.GetNeedsNodes() {
 			d.missing = status.GetMissingMembers()
 		}
 	})
@@ -88,6 +92,7 @@ func (p *placeholders) reset() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	clear(p.gangs)
+	p.swept = false
 }
 
 // sweepSoon removes what earlier sessions have left. Bound placeholders are YuniKorn's, and take room, so they go at once.
@@ -98,6 +103,9 @@ func (p *placeholders) sweepSoon() {
 		}
 	}
 	p.sweep.after(placeholderSweepDelay, func() {
+		p.mu.Lock()
+		p.swept = true
+		p.mu.Unlock()
 		for _, application := range p.cluster.ApplicationsWithPlaceholders() {
 			p.queue.Add(application)
 		}
@@ -136,21 +144,14 @@ func (p *placeholders) trouble(application string) string {
 
 // clear removes a gang's placeholders now.
 func (p *placeholders) clear(ctx context.Context, application string) error {
-	p.change(application, func(d *demand) { d.missing = nil })
+	p.change(application, func(d *demand) { d.decided, d.missing = true, nil })
 	return p.reconcile(ctx, application)
 }
 
 func (p *placeholders) reconcile(ctx context.Context, application string) error {
 	p.writing.LockKey(application)
 	defer func() { _ = p.writing.UnlockKey(application) }() // It never fails.
-	var wants demand
-	existing := map[string]*corev1.Pod{}
-	p.change(application, func(d *demand) { wants, existing = *d, maps.Clone(d.made) })
-	for _, pod := range p.cluster.Placeholders(application) {
-		if p.mirror.Scope.HasPod(pod) && existing[pod.Name] == nil {
-			existing[pod.Name] = pod
-		}
-	}
+	wants, existing := p.survey(application)
 	var wanted []*corev1.Pod
 	definition, known := p.mirror.Gang(application)
 	if scope := p.mirror.Scope; known {
@@ -176,6 +177,21 @@ func (p *placeholders) reconcile(ctx context.Context, application string) error 
 	return p.noteOutcome(definition, inParallel(ctx, wanted, func(ctx context.Context, pod *corev1.Pod) error {
 		return p.show(ctx, application, pod, existing[pod.Name])
 	}))
+}
+
+// survey returns a gang's demand, and the placeholders that it may be held against. Pending
+// ones of an earlier session are left out until this one has had its say.
+func (p *placeholders) survey(application string) (wants demand, existing map[string]*corev1.Pod) {
+	p.change(application, func(d *demand) {
+		wants, existing = *d, maps.Clone(d.made)
+		wants.decided = d.decided || p.swept
+	})
+	for _, pod := range p.cluster.Placeholders(application) {
+		if p.mirror.Scope.HasPod(pod) && existing[pod.Name] == nil && (wants.decided || pod.Spec.NodeName != "") {
+			existing[pod.Name] = pod
+		}
+	}
+	return wants, existing
 }
 
 func inParallel(ctx context.Context, pods []*corev1.Pod, request func(context.Context, *corev1.Pod) error) error {

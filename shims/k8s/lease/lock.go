@@ -9,7 +9,7 @@ import (
 )
 
 // releaseTimeout keeps a silent API server from holding up a stop for long.
-const releaseTimeout = 2 * time.Second
+const releaseTimeout = 5 * time.Second
 
 // watchedLock follows the elector's reads and writes of the Lease, to know at any
 // moment whether the term still holds.

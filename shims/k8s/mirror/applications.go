@@ -152,6 +152,7 @@ func (m *Mirror) declareApplication(app *application) {
 	var ns meta.Namespace
 	if known := m.namespaces[object.Namespace]; known != nil {
 		ns = known.Namespace
+		m.warnAboutNamespace(known)
 	}
 	description := &allotv1.Application{
 		Id: app.id, Queue: app.identity.queue, User: user.User, Groups: user.Groups,

@@ -122,12 +122,10 @@ func (m *Mirror) Lead(post func(events.Event)) {
 			app.gang.waitingSince = firstNeededNodes(app)
 			m.declareApplication(app)
 		}
+		m.warnAboutNamespace(m.namespaces[app.identity.namespace])
 	}
 	for _, p := range m.pods {
 		m.warnAbout(p)
-	}
-	for _, ns := range m.namespaces {
-		m.warnAboutNamespace(ns)
 	}
 }
 

@@ -20,9 +20,6 @@ func (m *Mirror) setNamespace(object *corev1.Namespace) {
 	m.namespaces[object.Name] = ns
 	relabelled := before == nil || !maps.Equal(before.object.Labels, object.Labels)
 	annotated := before == nil || !maps.Equal(before.object.Annotations, object.Annotations)
-	if annotated {
-		m.warnAboutNamespace(ns)
-	}
 	for _, app := range m.applications {
 		// The shapes of a gang's groups may select namespaces too.
 		if app.members.Len() > 0 && (annotated && app.identity.namespace == object.Name || relabelled && app.gang != nil) {

@@ -66,8 +66,10 @@ func (m *Mirror) warn(p *pod, reason string, messages ...string) {
 	}
 }
 
+// warnAboutNamespace is for the namespace of an application, which may be nil. The others
+// are the business of other partitions' shims, or of no one.
 func (m *Mirror) warnAboutNamespace(ns *namespace) {
-	if m.post == nil {
+	if m.post == nil || ns == nil {
 		return
 	}
 	about := events.Object{Kind: "Namespace", Name: ns.Name, UID: ns.object.UID}

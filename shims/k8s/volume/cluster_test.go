@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
 	storagehelper "k8s.io/component-helpers/storage/volume"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
@@ -192,6 +193,11 @@ func (c *cluster) observe() *observer {
 	factory := informers.NewSharedInformerFactory(client, 0)
 	var err error
 	o.Manager, err = volume.New(client, factory, volume.Listener{PodChanged: func(_, name string) { mark(name) }, NodeChanged: mark})
+	c.must(err)
+	// A node that arrives after its volumes is looked at for its own sake.
+	_, err = factory.Core().V1().Nodes().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: func(node any) { mark(node.(*corev1.Node).Name) },
+	})
 	c.must(err)
 	factory.Start(c.Context().Done())
 	c.Cleanup(factory.Shutdown)
