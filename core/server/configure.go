@@ -8,6 +8,7 @@ import (
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 	"github.com/allot-scheduler/allot/core/config"
+	"github.com/allot-scheduler/allot/internal/coresettings"
 )
 
 // proposal is a configuration from a shim, parsed and ready for the partition to judge.
@@ -27,7 +28,7 @@ func (s *session) propose(message *allotv1.Configuration) *proposal {
 		p.refusal = fmt.Sprintf("there are %d settings, and the limit is %d", len(p.settings), MaxSettings)
 		return p
 	}
-	_, p.warnings = parseSettings(p.settings)
+	_, p.warnings = coresettings.Parse(p.settings)
 	if s.partition.server.file.Load() != nil {
 		return p
 	}

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/allot-scheduler/allot/core/config"
+	"github.com/allot-scheduler/allot/internal/coresettings"
 	"github.com/allot-scheduler/allot/internal/filewatch"
 )
 
@@ -101,7 +102,7 @@ func (s *Server) loadSettings(data []byte) error {
 	if err := yaml.Unmarshal([]byte(config.UTF8(data)), &raw); err != nil {
 		return fmt.Errorf("want one `key: value` a line, such as `log.level: debug`: %w", err)
 	}
-	if _, problems := parseSettings(raw); len(problems) > 0 {
+	if _, problems := coresettings.Parse(raw); len(problems) > 0 {
 		return errors.New(strings.Join(problems, "\n"))
 	}
 	s.changeSettings(func(st *settingsStore) { st.fromFile = raw })

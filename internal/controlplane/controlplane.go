@@ -54,9 +54,9 @@ type ControlPlane struct {
 	// Kubeconfig is the path of a file with the same credentials.
 	Kubeconfig string
 
-	options   Options
-	dir       string
-	apiServer *child.Process
+	options         Options
+	dir             string
+	etcd, apiServer *child.Process
 
 	mu       sync.Mutex
 	children []*child.Process
@@ -80,14 +80,14 @@ func Start(ctx context.Context, options Options) (_ *ControlPlane, err error) {
 	if err := cp.makeCredentials(); err != nil {
 		return nil, err
 	}
-	etcd, err := cp.runProgram(ctx, "etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--quota-backend-bytes=8589934592",
+	cp.etcd, err = cp.runProgram(ctx, "etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--quota-backend-bytes=8589934592",
 		"--listen-client-urls="+etcdClients, "--advertise-client-urls="+etcdClients,
 		"--listen-peer-urls="+etcdPeers, "--initial-advertise-peer-urls="+etcdPeers, "--initial-cluster=default="+etcdPeers,
 		"--heartbeat-interval=20", "--election-timeout=100") // A lone member waits out one election.
 	if err != nil {
 		return nil, err
 	}
-	if err := await(ctx, etcd, func(context.Context) error {
+	if err := await(ctx, cp.etcd, func(context.Context) error {
 		_, err := os.Stat(filepath.Join(dir, "etcd-clients:0"))
 		return err
 	}); err != nil {
@@ -179,6 +179,9 @@ func (cp *ControlPlane) StartAPIServer(ctx context.Context) error {
 
 // StopAPIServer kills the API server and leaves etcd running.
 func (cp *ControlPlane) StopAPIServer() { cp.apiServer.Stop() }
+
+// PIDs returns the process IDs of etcd and the API server.
+func (cp *ControlPlane) PIDs() []int { return []int{cp.etcd.PID(), cp.apiServer.PID()} }
 
 // Run starts any program in the control plane's directory, to be stopped with it.
 func (cp *ControlPlane) Run(path string, args ...string) (*child.Process, error) {

@@ -100,9 +100,12 @@ func newRace(b *testing.B, podCount int, shape workload) *race {
 // contender starts to bind a race's pods, and returns the IDs of its processes.
 type contender func(r *race) (pids []int)
 
+var contenders = map[string]contender{"direct": direct, "kube-scheduler": kubeScheduler, "allot": allot}
+
 func allot(r *race) []int {
 	r.core = r.startCore()
 	r.shim = r.startShim("--leader-elect")
+	r.shim.awaitScheduling()
 	return []int{r.core.PID(), r.shim.PID()}
 }
 
@@ -114,21 +117,27 @@ func kubeScheduler(r *race) []int {
 
 // direct decides nothing and watches nothing, so it shows the API server's limit.
 func direct(r *race) []int {
-	bindings := make([]*corev1.Binding, len(r.pods))
-	for i, pod := range r.pods {
-		bindings[i] = &corev1.Binding{
-			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID}, Target: corev1.ObjectReference{Kind: "Node", Name: r.nodes[i%len(r.nodes)].Name},
-		}
-	}
-	check(r.b, objects.Each(r.ctx, bindings, func(ctx context.Context, binding *corev1.Binding) error {
-		return r.Client.CoreV1().Pods(r.name).Bind(ctx, binding, metav1.CreateOptions{})
-	}))
+	r.eachPod(r.bindDirectly)
 	return nil
+}
+
+func (r *race) eachPod(request func(ctx context.Context, index int) error) {
+	indexes := make([]int, len(r.pods))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	check(r.b, objects.Each(r.ctx, indexes, request))
+}
+
+func (r *race) bindDirectly(ctx context.Context, i int) error {
+	return r.Client.CoreV1().Pods(r.name).Bind(ctx, &corev1.Binding{
+		ObjectMeta: metav1.ObjectMeta{Name: r.pods[i].Name, UID: r.pods[i].UID},
+		Target:     corev1.ObjectReference{Kind: "Node", Name: r.nodes[i%len(r.nodes)].Name},
+	}, metav1.CreateOptions{})
 }
 
 // BenchmarkBind times pods that all wait before the contender starts.
 func BenchmarkBind(b *testing.B) {
-	contenders := map[string]contender{"direct": direct, "kube-scheduler": kubeScheduler, "allot": allot}
 	for _, c := range []struct {
 		name       string
 		workload   workload
@@ -150,24 +159,47 @@ func BenchmarkBind(b *testing.B) {
 	}
 }
 
-// BenchmarkArrival times plain pods that are created while the contender runs.
+// BenchmarkArrival times plain pods that are created while the contender runs. The API server
+// spends more on creating a pod than on binding it, and "direct" shows what that leaves.
 func BenchmarkArrival(b *testing.B) {
 	rates := map[string]float64{}
-	for _, c := range []struct {
-		name  string
-		start contender
-	}{{"kube-scheduler", kubeScheduler}, {"allot", allot}} {
-		b.Run(c.name, func(b *testing.B) {
-			r := newRace(b, benchPods(b), plain)
-			pids := c.start(r)
-			if r.shim != nil {
-				r.shim.awaitScheduling()
+	b.Run("direct", func(b *testing.B) {
+		r := newRace(b, benchPods(b), plain)
+		measure := r.beginMeasuring()
+		r.eachPod(func(ctx context.Context, i int) error {
+			if err := objects.CreatePods(ctx, r.Client, r.pods[i]); err != nil {
+				return err
 			}
+			return r.bindDirectly(ctx, i)
+		})
+		rates["direct"] = measure.finish(nil, rates)
+	})
+	for _, name := range []string{"kube-scheduler", "allot"} {
+		b.Run(name, func(b *testing.B) {
+			r := newRace(b, benchPods(b), plain)
+			pids := contenders[name](r)
 			measure := r.beginMeasuring()
 			check(b, objects.CreatePods(r.ctx, r.Client, r.pods...))
-			rates[c.name] = measure.finish(pids, rates)
+			rates[name] = measure.finish(pids, rates)
 		})
 	}
+}
+
+// BenchmarkUnschedulable times pods that no node can take, from the request that creates one to
+// its condition. They come one after the other for as long as the binds of waiting pods last.
+func BenchmarkUnschedulable(b *testing.B) {
+	r := newRace(b, benchPods(b), plain)
+	check(b, objects.CreatePods(r.ctx, r.Client, r.pods...))
+	binds, marks := r.watchFor(bound), r.watchFor(waitsWith(unschedulable, ""))
+	allot(r)
+	r.next(binds)
+	var times []time.Duration
+	for len(times) == 0 || len(binds) < len(r.pods)-1 {
+		name, started := fmt.Sprint("huge-", len(times)), time.Now()
+		check(b, objects.CreatePods(r.ctx, r.Client, r.pod(name, name, "1000")))
+		times = append(times, r.next(marks).Sub(started))
+	}
+	reportTimes(b, times)
 }
 
 // BenchmarkFirstPod times a new job's first pod on an idle cluster, from the request that creates it to its bind.
@@ -175,8 +207,7 @@ func BenchmarkFirstPod(b *testing.B) {
 	const samples = 50
 	r := newRace(b, benchPods(b), plain)
 	allot(r)
-	r.shim.awaitScheduling()
-	binds := r.watchBinds()
+	binds := r.watchFor(bound)
 	var times []time.Duration
 	for i := range samples {
 		time.Sleep(20 * time.Millisecond)
@@ -187,7 +218,7 @@ func BenchmarkFirstPod(b *testing.B) {
 	reportTimes(b, times)
 }
 
-// BenchmarkFailOver times the wait for a new pod's bind after a failure, in a cluster where all the pods run.
+// BenchmarkFailOver times the wait for a new pod's bind after the shim's start and after each failure, in a cluster where all the pods run.
 func BenchmarkFailOver(b *testing.B) {
 	const lease = 5 * time.Second
 	r := newRace(b, benchPods(b), plain)
@@ -201,14 +232,16 @@ func BenchmarkFailOver(b *testing.B) {
 		replicas[i] = r.startShim("--core", active.address+","+spare.address, "--leader-elect", "--lease-duration", lease.String())
 		eventually(b, func() error { return replicas[i].says(state) })
 	}
-	binds := r.watchBinds()
+	binds := r.watchFor(bound)
 	resume := func(name string, fail func()) time.Duration {
 		started := time.Now()
 		fail()
 		check(b, objects.CreatePods(r.ctx, r.Client, r.pod(name, name, "1")))
 		return r.next(binds).Sub(started)
 	}
-	join(0, "scheduling")
+	b.ReportMetric(resume("start", func() { join(0, "scheduling") }).Seconds(), "s-after-start")
+	_, memory := r.usage([]int{replicas[0].PID()})
+	b.ReportMetric(memory/(1<<20), "shim-peak-MiB")
 	join(1, "standing by")
 	b.ReportMetric(resume("core", active.Kill).Seconds(), "s-after-core-death")
 	b.ReportMetric(resume("stop", func() { replicas[0].Stop() }).Seconds(), "s-after-clean-stop")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,37 +16,37 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 )
 
-// watchBinds sends the time at which each pod of the race is first seen bound from now on.
-func (r *race) watchBinds() <-chan time.Time {
+// watchFor sends the time at which each pod of the race is first seen in a state, from now on.
+func (r *race) watchFor(state func(*corev1.Pod) bool) <-chan time.Time {
 	pods := r.Client.CoreV1().Pods(r.name)
 	now, err := pods.List(r.ctx, metav1.ListOptions{Limit: 1})
 	check(r.b, err)
 	// The API server closes a watch that falls behind for a moment.
 	watch, err := watchtools.NewRetryWatcherWithContext(r.ctx, now.ResourceVersion, &cache.ListWatch{WatchFuncWithContext: pods.Watch})
 	check(r.b, err)
-	binds := make(chan time.Time, len(r.pods))
+	times := make(chan time.Time, len(r.pods))
 	go func() {
-		defer close(binds)
+		defer close(times)
 		seen := map[types.UID]bool{}
 		for event := range watch.ResultChan() {
-			if pod, ok := event.Object.(*corev1.Pod); ok && bound(pod) && !seen[pod.UID] {
+			if pod, ok := event.Object.(*corev1.Pod); ok && state(pod) && !seen[pod.UID] {
 				seen[pod.UID] = true
-				binds <- time.Now()
+				times <- time.Now()
 			}
 		}
 	}()
-	return binds
+	return times
 }
 
-func (r *race) next(binds <-chan time.Time) time.Time {
+func (r *race) next(times <-chan time.Time) time.Time {
 	select {
-	case at, open := <-binds:
+	case at, open := <-times:
 		if open {
 			return at
 		}
 	case <-time.After(patience):
 	}
-	r.b.Fatal("no further pod is seen to be bound")
+	r.b.Fatal("no further pod has come to the state")
 	return time.Time{}
 }
 
@@ -54,10 +55,14 @@ type measurement struct {
 	*race
 	binds        <-chan time.Time
 	writesBefore float64
+	// serverBefore is the CPU time of etcd and the API server.
+	serverBefore float64
 }
 
 func (r *race) beginMeasuring() *measurement {
-	return &measurement{race: r, writesBefore: r.writes(), binds: r.watchBinds()}
+	m := &measurement{race: r, writesBefore: r.writes(), binds: r.watchFor(bound)}
+	m.serverBefore, _ = r.usage(r.PIDs())
+	return m
 }
 
 var writeSeries = regexp.MustCompile(`(?m)^apiserver_request_total\{.*resource="(pods|events)".*subresource="(\w*)",verb="(POST|PUT|PATCH|DELETE|APPLY)".*\} (\S+)$`)
@@ -100,9 +105,13 @@ func (m *measurement) finish(pids []int, rivals map[string]float64) float64 {
 		last = m.next(m.binds)
 	}
 	seconds, memory := m.usage(pids)
+	server, _ := m.usage(m.PIDs())
 	rate := (pods - 1) / last.Sub(first).Seconds()
 	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(pods, "pods")
+	b.ReportMetric(float64(len(m.nodes)), "nodes")
 	b.ReportMetric(rate, "binds/s")
+	b.ReportMetric((server-m.serverBefore)/pods*1e6, "server-cpu-µs/pod")
 	for rival, theirs := range rivals {
 		b.ReportMetric(rate/theirs, "x-"+rival)
 	}
@@ -113,6 +122,7 @@ func (m *measurement) finish(pids []int, rivals map[string]float64) float64 {
 	}
 	if m.shim != nil {
 		m.awaitEvents()
+		b.ReportMetric(pods/time.Since(first).Seconds(), "binds/s-with-events")
 		seconds, _ = m.usage(pids)
 		b.ReportMetric(seconds/pods*1e6, "cpu-µs/pod-with-events")
 		b.ReportMetric((m.writes()-m.writesBefore)/pods, "writes/pod-with-events")
@@ -123,19 +133,19 @@ func (m *measurement) finish(pids []int, rivals map[string]float64) float64 {
 }
 
 func (m *measurement) awaitEvents() {
-	for before := 0; before < len(m.pods); {
-		time.Sleep(time.Second)
-		done := m.shim.writes("event") + m.shim.metric("events_dropped_total")
-		if done == before {
-			m.b.Fatalf("the events have stopped at %d of %d", done, len(m.pods))
+	eventually(m.b, func() error {
+		time.Sleep(200 * time.Millisecond) // Reading the metrics takes the shim's time.
+		if done := m.shim.writes("event") + m.shim.metric("events_dropped_total"); done < len(m.pods) {
+			return fmt.Errorf("the events have stopped at %d of %d", done, len(m.pods))
 		}
-		before = done
-	}
+		return nil
+	})
 }
 
 func reportTimes(b *testing.B, times []time.Duration) {
 	slices.Sort(times)
 	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(len(times)), "samples")
 	b.ReportMetric(times[len(times)/2].Seconds()*1e3, "median-ms")
 	b.ReportMetric(times[len(times)-1].Seconds()*1e3, "worst-ms")
 }

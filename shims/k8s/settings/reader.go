@@ -11,8 +11,6 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"k8s.io/apimachinery/pkg/util/validation"
-
-	"github.com/allot-scheduler/allot/internal/logging"
 )
 
 // reader converts values one by one, and gathers the errors so that all are reported at once.
@@ -76,19 +74,10 @@ func (r *reader) optionalID(key string) *int64 {
 }
 
 func (r *reader) duration(key string, fallback time.Duration) time.Duration {
-	return read(r, key, fallback, "a duration such as 30s or 10m", func(text string) (time.Duration, bool) {
+	return read(r, key, fallback, "a duration above zero, such as 30s or 10m", func(text string) (time.Duration, bool) {
 		value, err := time.ParseDuration(text)
-		return value, err == nil
+		return value, err == nil && value > 0
 	})
-}
-
-func (r *reader) positiveDuration(key string, fallback time.Duration) time.Duration {
-	value := r.duration(key, fallback)
-	if value <= 0 {
-		r.fail(key, "is not above zero")
-		return fallback
-	}
-	return value
 }
 
 func (r *reader) checked(key, fallback string, check func(string) []string) string {
@@ -105,12 +94,6 @@ func (r *reader) checked(key, fallback string, check func(string) []string) stri
 
 func (r *reader) labelKey(key, fallback string) string {
 	return r.checked(key, fallback, validation.IsQualifiedName)
-}
-
-func (r *reader) logLevel(key string) {
-	if err := logging.Discard().Apply(map[string]string{key: r.text(key, "info")}); err != nil {
-		r.errors = append(r.errors, err)
-	}
 }
 
 // patterns differs from the other readers in that a key that is there but empty is an empty list.

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/allot-scheduler/allot/internal/logging"
+	"github.com/allot-scheduler/allot/internal/coresettings"
 )
 
 // Settings is everything that the ConfigMaps say, with defaults filled in.
@@ -111,7 +111,7 @@ func parse(values Values) (*Settings, error) {
 	s := &Settings{
 		ClusterID:            r.text("service.clusterId", "mycluster"),
 		PolicyGroup:          r.checked("service.policyGroup", "queues", validation.IsConfigMapKey),
-		VolumeBindTimeout:    r.positiveDuration("service.volumeBindTimeout", 10*time.Minute),
+		VolumeBindTimeout:    r.duration("service.volumeBindTimeout", 10*time.Minute),
 		DisableGangs:         r.boolean("service.disableGangScheduling", false),
 		HotRefresh:           r.boolean("service.enableConfigHotRefresh", true),
 		UniqueApplicationIDs: r.boolean(filtering+"generateUniqueAppId", false),
@@ -173,35 +173,15 @@ func (r *reader) admission() Admission {
 func (r *reader) core() map[string]string {
 	core := map[string]string{}
 	for _, key := range r.keys() {
-		switch {
-		case key == "event.trackingEnabled":
-			r.boolean(key, true)
-		case key == "health.checkInterval":
-			r.duration(key, 0)
-		case eventCounts[key]:
-			r.integer(key, 0, 0, maxEventCount)
-		case logging.IsLevelKey(key):
-			r.logLevel(key)
-		default:
-			continue
-		}
-		if text := r.text(key, ""); text != "" {
-			core[key] = text
+		if coresettings.IsKey(key) && r.text(key, "") != "" {
+			core[key] = r.text(key, "")
 		}
 	}
+	_, problems := coresettings.Parse(core)
+	for _, problem := range problems {
+		r.errors = append(r.errors, errors.New(problem))
+	}
 	return core
-}
-
-// maxEventCount is the most that the core takes.
-const maxEventCount = 10_000_000
-
-var eventCounts = map[string]bool{
-	"event.ringBufferCapacity": true,
-	"event.ringbufferCapacity": true, // as YuniKorn's manual has it
-	"event.requestCapacity":    true,
-	"event.maxStreams":         true,
-	"event.maxStreamsPerHost":  true,
-	"event.RESTResponseSize":   true,
 }
 
 // obsolete holds YuniKorn's settings for machinery that Allot does not have.
