@@ -43,6 +43,7 @@ type application struct {
 	// admitted says that the application counts against each maximum of applications.
 	admitted bool
 	yielded  yielding
+	tallied  tallied
 	// ending runs while there are no pods.
 	ending timer
 

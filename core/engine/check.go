@@ -41,6 +41,8 @@ func (e *Engine) Check() []Violation {
 	}
 	for _, app := range e.apps {
 		c.checkApplication(app)
+		c.expect(app.tallied == app.toTally(), PartitionTotals, app.ID, "queries count it as it is")
+		c.expect(app.preempting.IsZero() || !app.departing.IsZero(), PartitionTotals, app.ID, "its evicted pods are leaving")
 	}
 	c.checkHolders()
 	c.checkPartition()

@@ -16,6 +16,9 @@ import (
 func (e *Engine) Configure(p *config.Partition) {
 	first := e.partition == nil
 	e.partition, e.closed = p, ""
+	if first {
+		e.record(event.Queue, event.Add, event.NoDetail, e.root.path, "", nil)
+	}
 	e.sortNodesBy(p)
 	e.unparkAll()
 

@@ -58,6 +58,7 @@ type Engine struct {
 	kinds    map[kindKey]*kind
 	labelled labelIndex
 	apps     map[string]*application
+	totals   totals
 	pods     podTable
 	budgets  map[string]*budget
 

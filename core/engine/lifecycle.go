@@ -108,7 +108,7 @@ func (e *Engine) followPods(app *application) {
 func (e *Engine) admit(app *application) {
 	app.active = app.placed > 0 || app.active && len(app.pods) > 0
 	admitted := app.active || app.holding > 0
-	if admitted == app.admitted {
+	if e.tally(app); admitted == app.admitted {
 		return
 	}
 	app.admitted = admitted
@@ -158,6 +158,7 @@ func (e *Engine) end(app *application) {
 	e.stopTimer(&app.ending)
 	e.record(event.Application, event.Remove, event.NoDetail, app.ID, "", nil)
 	app.Record, app.memo, app.provisional = Record{ID: app.ID}, nil, false
+	e.tally(app)
 }
 
 func (e *Engine) archive(app *application) {

@@ -62,6 +62,7 @@ type queue struct {
 	// overSince is when the queue was first seen above its maximum, for quota preemption.
 	overSince Time
 	counts    QueueCounts
+	totals    totals
 
 	// The queue's place in the order, and the work in it that is worth trying. See order.go.
 	rank          rank
@@ -103,7 +104,9 @@ func (e *Engine) addQueue(parent *queue, name string, from origin) *queue {
 	}
 	q.lineage = append(q.lineage, q)
 	e.queues[q.path] = q
-	e.record(event.Queue, event.Add, q.eventDetail(), q.path, "", nil)
+	if parent != nil {
+		e.record(event.Queue, event.Add, q.eventDetail(), q.path, "", nil)
+	}
 	return q
 }
 

@@ -34,11 +34,12 @@ type PartitionView struct {
 	Counts          Counts
 }
 
-// ViewPartition takes time in proportion to the nodes and applications.
+// ViewPartition takes time in proportion to the nodes.
 func (e *Engine) ViewPartition() PartitionView {
 	e.refresh()
 	v := PartitionView{
 		Config: e.partition, Closed: e.closed != "", Counts: e.history.Counts,
+		Live: e.totals.states, Placed: e.totals.placed, Waiting: e.totals.waiting,
 		Capacity: slices.Clone(e.capacity), Allocated: e.root.allocated(), Pending: slices.Clone(e.root.pending), Held: slices.Clone(e.root.held),
 	}
 	for h := range e.presentHosts {
@@ -47,13 +48,6 @@ func (e *Engine) ViewPartition() PartitionView {
 		}
 	}
 	v.Absent = len(e.hosts) - v.Nodes
-	for _, app := range e.apps {
-		if app.State != Ended {
-			v.Live[app.State]++
-			v.Placed += app.placed
-			v.Waiting += len(app.pods) - app.placed
-		}
-	}
 	for record := range e.history.Finished {
 		v.Finished[record.State]++
 	}

@@ -107,11 +107,12 @@ func (e *Engine) viewQueue(q *queue) *QueueView {
 	if q.isParent {
 		v.Template = q.template
 	}
+	v.Own.States, v.Own.Placed = q.totals.states, q.totals.placed
+	if q.totals.gathering == 0 && q.departing.IsZero() {
+		return v
+	}
 	for _, app := range q.apps {
-		v.Own.States[app.State]++
-		v.Own.Placed += app.placed
-		v.Own.Preempting.Add(app.preempting)
-		if app.admitted && !app.active {
+		if v.Own.Preempting.Add(app.preempting); app.isGathering() {
 			v.Own.Gathering = append(v.Own.Gathering, app.ID)
 		}
 	}

@@ -48,6 +48,12 @@ func (r *Ring) Record(e Event) {
 // Bounds returns the number of the oldest event kept, and the number that the next will get.
 func (r *Ring) Bounds() (first, next uint64) { return r.next - uint64(len(r.events)), r.next }
 
+// At returns the event with a number within [Ring.Bounds]. It is good until the next is recorded.
+func (r *Ring) At(number uint64) *Event {
+	first, _ := r.Bounds()
+	return &r.events[(r.oldest+int(number-first))%len(r.events)]
+}
+
 // Read copies up to count events from number start on. It returns none if start is not kept.
 func (r *Ring) Read(start uint64, count int) []Event {
 	first, next := r.Bounds()
