@@ -35,26 +35,32 @@ func TestTheManualsExamplesPrintWhatItShows(t *testing.T) {
 	}
 	for _, example := range examples {
 		command := exec.Command("bash", "-c", example[2])
-		command.Env = append(os.Environ(), "PATH="+filepath.Dir(grpcurl)+":"+os.Getenv("PATH"))
 		if example[1] == "go" {
-			program := filepath.Join(t.TempDir(), "main.go")
-			if err := os.WriteFile(program, []byte(example[2]), 0o600); err != nil {
-				t.Fatal(err)
-			}
-			// With the test's own flag, the packages are already compiled.
-			command = exec.Command("go", "run", fmt.Sprint("-race=", testprocess.Race()), program)
+			command = exec.Command(compile(t, example[2]))
 		}
-		output, err := command.CombinedOutput()
+		command.Env = append(os.Environ(), "PATH="+filepath.Dir(grpcurl)+":"+os.Getenv("PATH"))
 		shown := regexp.MustCompile(`(?m)^(?:#|//) (.*)$`).FindAllStringSubmatch(example[2], -1)
 		if len(shown) == 0 {
 			t.Errorf("this shows no output:\n%s", example[2])
 		}
+		process := testprocess.StartCommand(t, command)
 		for _, line := range shown {
-			if !strings.Contains(string(output), line[1]) {
-				t.Errorf("%s\nended with %v, and did not print %s but:\n%.2000s", example[2], err, line[1], output)
-			}
+			process.Await(regexp.QuoteMeta(line[1]))
 		}
 	}
+}
+
+func compile(t *testing.T, source string) string {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), "example")
+	if err := os.WriteFile(program+".go", []byte(source), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	// With the test's own flag, the packages are already compiled.
+	if output, err := exec.Command("go", "build", fmt.Sprint("-race=", testprocess.Race()), "-o", program, program+".go").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	return program
 }
 
 func TestTheManualListsEveryRoute(t *testing.T) {

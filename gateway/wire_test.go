@@ -230,9 +230,9 @@ func TestAListThatBreaksOffIsNotTakenForTheWhole(t *testing.T) {
 }
 
 func TestTheUIGetsThePathsThatAreNotTheAPIs(t *testing.T) {
-	s := newSite(t, gateway.Options{UI: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, "UI "+r.URL.Path) })})
-	s.get("/").is(t, "UI /")
-	s.get("/nodes/a").is(t, "UI /nodes/a")
+	s := newSite(t, gateway.Options{})
+	s.get("/").expect(t, 503, "Waiting for a shim")
+	s.get("/nodes/a").expect(t, 404, "no page at this address")
 	s.get("/ws/v1/nothing").expect(t, 404)
 	s.get("/healthz").is(t, "ok\n")
 }

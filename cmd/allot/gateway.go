@@ -16,7 +16,6 @@ import (
 	"github.com/allot-scheduler/allot/api/transport"
 	"github.com/allot-scheduler/allot/gateway"
 	"github.com/allot-scheduler/allot/gateway/router"
-	"github.com/allot-scheduler/allot/gateway/ui"
 	"github.com/allot-scheduler/allot/internal/logging"
 )
 
@@ -105,7 +104,7 @@ type gatewayServer struct {
 }
 
 func (o *gatewayOptions) listen(ctx context.Context, client allotv1.QueryServiceClient) (*gatewayServer, error) {
-	handler, err := gateway.New(gateway.Options{Client: client, Origins: o.origins, UI: ui.New(client)})
+	handler, err := gateway.New(gateway.Options{Client: client, Origins: o.origins})
 	if err != nil {
 		return nil, err
 	}

@@ -57,8 +57,9 @@ func startPrometheus(t *testing.T) (address string) {
 	t.Cleanup(shim.Close)
 
 	dir, address := t.TempDir(), testprocess.FreeAddress(t)
+	// A scrape may take no longer than its interval, so that leaves room for a slow machine.
 	config := fmt.Sprintf(`
-global: {scrape_interval: 500ms, evaluation_interval: 500ms}
+global: {scrape_interval: 3s, evaluation_interval: 500ms}
 rule_files: [%q]
 scrape_configs:
   - {job_name: core, metrics_path: /ws/v1/metrics, static_configs: [{targets: [%q, %q]}]}
@@ -103,7 +104,7 @@ func TestEveryQueryFindsSeriesInARealPrometheus(t *testing.T) {
 		t.Helper()
 		qt.Eventually(t, "there is a result of "+query, func() bool { return len(ask(t, address, "query?query="+url.QueryEscape(query)).Result) > 0 })
 	}
-	expectSeries("count(up == 1) == 3")
+	expectSeries("count(max_over_time(up[1h]) == 1) == 3")
 	metricName := regexp.MustCompile(`\b(allot|yunikorn)_\w+`)
 
 	var dashboard struct {

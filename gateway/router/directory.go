@@ -19,10 +19,10 @@ import (
 const (
 	// tableLife is how long the router goes by what the cores last said.
 	tableLife = 250 * time.Millisecond
-	// patience is how long a call waits for a core to list its sessions, before it goes on without that core.
-	patience = 500 * time.Millisecond
-	// surveyTimeout is how long the question itself stays open.
-	surveyTimeout = 5 * time.Second
+	// A core has usualPatience to list its sessions before calls go on without it. The question
+	// itself stays open for surveyPatiences of those.
+	usualPatience   = 500 * time.Millisecond
+	surveyPatiences = 10
 )
 
 // directory knows which core has which session. It asks only when a call needs to know.
@@ -34,6 +34,7 @@ type directory struct {
 // member is what is known of a core.
 type member struct {
 	core     *Core
+	patience time.Duration
 	sessions []*allotv1.SessionInfo
 	// failure is why the latest survey gave no answer.
 	failure error
@@ -43,10 +44,10 @@ type member struct {
 	pending  bool
 }
 
-func newDirectory(cores []Core) *directory {
+func newDirectory(cores []Core, patience time.Duration) *directory {
 	d := &directory{}
 	for _, core := range cores {
-		d.members = append(d.members, &member{core: &core})
+		d.members = append(d.members, &member{core: &core, patience: patience})
 	}
 	return d
 }
@@ -57,7 +58,7 @@ func (d *directory) table(ctx context.Context) (*table, error) {
 		// A core that hangs delays the calls of one short while, and then none.
 		select {
 		case <-m.answered:
-		case <-time.After(time.Until(m.asked.Add(patience))):
+		case <-time.After(time.Until(m.asked.Add(m.patience))):
 		case <-ctx.Done():
 			return nil, status.FromContextError(ctx.Err()).Err()
 		}
@@ -83,7 +84,7 @@ func (d *directory) startSurveys(ctx context.Context) []member {
 }
 
 func (d *directory) survey(ctx context.Context, m *member) {
-	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, surveyPatiences*m.patience)
 	defer cancel()
 	response, err := m.core.client().ListSessions(ctx, &allotv1.ListSessionsRequest{})
 	d.mu.Lock()
@@ -100,7 +101,7 @@ func (m *member) problem() error {
 	switch {
 	case m.failure != nil:
 		return status.Errorf(codes.Unavailable, "core %s: %s", m.core.Address, status.Convert(m.failure).Message())
-	case m.pending && time.Since(m.asked) >= patience:
+	case m.pending && time.Since(m.asked) >= m.patience:
 		return status.Errorf(codes.Unavailable, "core %s does not answer", m.core.Address)
 	default:
 		return nil

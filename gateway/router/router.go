@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	dto "github.com/prometheus/client_model/go"
 	"google.golang.org/grpc"
@@ -35,7 +36,11 @@ func New(cores []Core) allotv1.QueryServiceClient {
 	if len(cores) == 1 {
 		return cores[0].client()
 	}
-	r := &router{directory: newDirectory(cores), events: merge.NewEventLog()}
+	return newRouter(cores, usualPatience)
+}
+
+func newRouter(cores []Core, patience time.Duration) allotv1.QueryServiceClient {
+	r := &router{directory: newDirectory(cores, patience), events: merge.NewEventLog()}
 	r.routed = allotv1.NewQueryServiceClient(r)
 	return r.routed
 }

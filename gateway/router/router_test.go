@@ -23,7 +23,7 @@ import (
 
 func twoCores(t *testing.T) (a, b *qt.Core, client allotv1.QueryServiceClient) {
 	a, b = qt.Start(t, server.Options{}), qt.Start(t, server.Options{})
-	return a, b, router.New([]router.Core{{Address: "a", Conn: a.Conn}, {Address: "b", Conn: b.Conn}})
+	return a, b, router.NewWithPatience([]router.Core{{Address: "a", Conn: a.Conn}, {Address: "b", Conn: b.Conn}}, time.Minute)
 }
 
 // serve syncs a partition that has one node, with one pod on it.

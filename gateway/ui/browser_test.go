@@ -13,6 +13,10 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	qt "github.com/allot-scheduler/allot/core/query/querytest"
+	"github.com/allot-scheduler/allot/core/server"
+	"github.com/allot-scheduler/allot/gateway/ui"
 )
 
 func TestInABrowser(t *testing.T) {
@@ -170,38 +174,35 @@ func worksUnderAPrefix(browser context.Context, t *testing.T, c *core) {
 }
 
 func refreshesInPlace(browser context.Context, t *testing.T, _ *core) {
-	c := startCore(t)
-	c.mock(writeFile(t, `
-nodes: [{name: n, resources: {cpu: 1000}}]
-jobs:
-  - {name: steady, count: 15, namespace: team, resources: {cpu: 1}}
-  - {name: tick, count: endless, every: 1s, namespace: team, resources: {cpu: 1}}`))
-	c.await("/ui/default/applications?search=steady", "15 applications")
-	c.await("/ui/default/applications", "tick-")
-	b := open(browser, t, c.url+"/ui/default/queue?name=root.team")
+	c := qt.Start(t, server.Options{})
+	shim := c.Connect(t, "", qt.Node("n", 100))
+	submit := func(id string) { shim.Apply(qt.Job{ID: id, Pods: 1, Millicores: 1}.Updates()) }
+	for i := range 15 {
+		submit(fmt.Sprint("steady-", i))
+	}
+	web := httptest.NewServer(ui.New(c.Client))
+	t.Cleanup(web.Close)
+	b := open(browser, t, web.URL+"/ui/default/queue?name=root.team")
 	b.click("#policy summary")
 	b.write("#ask", "half a na")
-	const firstRow = `document.querySelector("#applications tbody tr").dataset.key`
+	const newest = `document.querySelector("#applications tbody a").textContent`
 	evaluate[bool](b, `window.link = document.querySelector("#applications tbody a"); link.focus();
-		getSelection().selectAllChildren(link); scrollTo(0, 420); window.before = `+firstRow+`; true`)
-	b.until(firstRow + " != before")
+		getSelection().selectAllChildren(link); scrollTo(0, 420); true`)
+	submit("later")
+	b.until(newest + ` == "later"`)
 	b.until(`document.activeElement == link && link.isConnected && getSelection().toString() == link.textContent && scrollY >= 420`)
 	b.until(`!document.getElementById("policy").open && document.getElementById("ask").value == "half a na"`)
 
 	b.click("#live")
 	b.shows("Paused")
-	shown := evaluate[string](b, firstRow)
-	var newest int
-	if _, err := fmt.Sscanf(shown, "tick-%d", &newest); err != nil {
-		t.Fatal(err)
-	}
-	later := fmt.Sprint("tick-", newest+5)
-	c.await("/ui/default/applications?search="+later, "id="+later)
-	if now := evaluate[string](b, firstRow); now != shown {
-		t.Errorf("while paused, %s became %s", shown, now)
+	submit("last")
+	// More than the two seconds between refreshes.
+	b.until(`(window.since ??= performance.now()) + 3000 < performance.now()`)
+	if shown := evaluate[string](b, newest); shown != "later" {
+		t.Errorf("while paused, %s appeared", shown)
 	}
 	b.click("#live")
-	b.until(fmt.Sprintf("%s != %q", firstRow, shown))
+	b.until(newest + ` == "last"`)
 }
 
 func survivesOutages(browser context.Context, t *testing.T, _ *core) {

@@ -139,6 +139,8 @@ func TestARefusedConfigurationShowsOnTheOverview(t *testing.T) {
 	if err := os.WriteFile(queues, []byte("partitions: [{name: default, qeues: []}]"), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	// The core may see the file empty first, and refuse that too.
+	c.await("/ui/default/configuration", "unknown key")
 	c.await("/", "Failing health checks</a>: Configuration")
 	wantPage(t, c.url+"/ui/default/configuration", http.StatusOK, "A later configuration was refused", `"qeues"`)
 	wantPage(t, c.url+"/ui/default/health", http.StatusOK, "checks failing")

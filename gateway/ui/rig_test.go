@@ -139,11 +139,24 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-func (b *tab) click(selector string) { b.t.Helper(); b.do(chromedp.Click(chromedp.CSS(selector))) }
+// click presses an element once it is visible and nothing covers it. That is one step in the page, so
+// no refresh can move the element meanwhile. If it starts a navigation, the old page is not looked at again.
+func (b *tab) click(selector string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf(`(element => {
+		element?.scrollIntoView({block: "center", behavior: "instant"});
+		const box = element?.getClientRects()[0];
+		if (!box || !element.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2))) return false;
+		addEventListener("click", event => window.leaving = element.matches("a[href]") && !event.defaultPrevented, {once: true});
+		element.click();
+		return true;
+	})(document.querySelector(%q))`, selector))
+}
 
 func (b *tab) write(selector, text string) {
 	b.t.Helper()
-	b.do(chromedp.SendKeys(chromedp.CSS(selector), text))
+	b.until(fmt.Sprintf(`(field => (field?.focus(), field && field == document.activeElement))(document.querySelector(%q))`, selector))
+	b.do(chromedp.KeyEvent(text))
 }
 
 func evaluate[T any](b *tab, expression string) T {
@@ -159,7 +172,7 @@ func evaluate[T any](b *tab, expression string) T {
 func (b *tab) until(expression string) {
 	b.t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(25 * time.Millisecond) {
-		if holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("document.readyState == 'complete' && Boolean("+expression+")")); holds {
+		if holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("document.readyState == 'complete' && !window.leaving && Boolean("+expression+")")); holds {
 			return
 		} else if time.Now().After(deadline) {
 			b.t.Fatalf("never true: %s\nat %s", expression, evaluate[string](b, "location.href + '\\n' + document.body.innerText"))

@@ -59,6 +59,8 @@ func Open(ctx context.Context, o Options) (*Console, error) {
 // unreachable explains why the first call failed.
 func unreachable(address string, err error) error {
 	cause := status.Convert(err).Message()
+	// A server that cannot read our first bytes hangs up. How that shows depends on timing.
+	hungUp := strings.Contains(cause, "broken pipe") || strings.Contains(cause, "reset by peer") || strings.Contains(cause, "EOF")
 	switch code := status.Code(err); {
 	case code == codes.Unauthenticated, code == codes.PermissionDenied:
 		return advise("Give a reader's token with --core-token-file, or a certificate with --core-cert-file and --core-key-file.",
@@ -66,9 +68,9 @@ func unreachable(address string, err error) error {
 	case strings.Contains(cause, "x509:"):
 		return advise("Name the authority that signed it with --core-ca-file, and the name in it with --core-server-name.",
 			"the certificate of the core at %s is not trusted: %s", address, cause)
-	case strings.Contains(cause, "does not look like a TLS handshake"):
+	case strings.Contains(cause, "authentication handshake failed") && (hungUp || strings.Contains(cause, "does not look like a TLS handshake")):
 		return advise("If it is meant to run without, add --insecure-core.", "the core at %s does not speak TLS", address)
-	case code == codes.Unimplemented, strings.Contains(cause, "server preface"), strings.Contains(cause, "broken pipe"), strings.Contains(cause, "reset by peer"):
+	case code == codes.Unimplemented, strings.Contains(cause, "server preface"), hungUp:
 		return advise("--core takes the core's gRPC address (port 9090 by default), not its web address. If the core has TLS, add --core-ca-file.",
 			"%s does not answer as a core does: %s", address, cause)
 	default:

@@ -34,7 +34,7 @@ var rewrite = flag.Bool("rewrite", false, "replace the scripts' expected output 
 //	await REGEXP ARGS...  run allot until its output matches
 //	follow ARGS...        start allot, to be read by expect
 //	expect REGEXP         wait until what is followed has printed a match
-//	mask                  repeat the last output with every age as "Ns"
+//	mask                  repeat the last output with every age as "Ns", and a list of nodes as "cpu-N"
 //	inert                 fail if the last output has a character that a terminal acts on
 //	alike JSON YAML       fail unless the two files hold the same data
 //	certify               write cert.pem and key.pem, good for 127.0.0.1
@@ -110,16 +110,23 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-var age = regexp.MustCompile(`\b(\d+m)?\d+s\b(  +)?`)
+// unsteady is what depends on timing: ages with the width of their column, and which nodes a gang found free.
+var unsteady = []struct {
+	pattern *regexp.Regexp
+	mask    string
+}{
+	{regexp.MustCompile(`\b(\d+m\d+s|\d+s|\d\d?m)\b`), "Ns"},
+	{regexp.MustCompile(`Ns  +`), "Ns   "},
+	{regexp.MustCompile(`AGE  +`), "AGE  "},
+	{regexp.MustCompile(`(cpu-\d, )*cpu-\d`), "cpu-N"},
+}
 
 func mask(ts *testscript.TestScript, _ bool, _ []string) {
-	masked := age.ReplaceAllStringFunc(ts.ReadFile("stdout"), func(found string) string {
-		if strings.HasSuffix(found, " ") {
-			return fmt.Sprintf("%-*s", len(found), "Ns")
-		}
-		return "Ns"
-	})
-	fmt.Fprint(ts.Stdout(), masked)
+	output := ts.ReadFile("stdout")
+	for _, part := range unsteady {
+		output = part.pattern.ReplaceAllString(output, part.mask)
+	}
+	fmt.Fprint(ts.Stdout(), output)
 }
 
 func inert(ts *testscript.TestScript, _ bool, _ []string) {

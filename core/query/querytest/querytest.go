@@ -2,7 +2,9 @@
 package querytest
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -92,11 +94,7 @@ func (c *Core) Open(tb testing.TB, hello *allotv1.Hello) *Shim {
 	hello.ShimId, hello.ClusterId, hello.ProtocolVersion = "test-shim", "test-cluster", 1
 	hello.Features = []allotv1.Feature{allotv1.Feature_FEATURE_GANGS, allotv1.Feature_FEATURE_EVICTION}
 	s.Send([]*allotv1.Update{{Kind: &allotv1.Update_Hello{Hello: hello}}})
-	name := hello.GetPartition()
-	if name == "" {
-		name = "default"
-	}
-	s.partition, _ = c.Partition(name)
+	s.partition, _ = c.Partition(cmp.Or(hello.GetPartition(), "default"))
 	return s
 }
 
@@ -123,26 +121,25 @@ func (s *Shim) receive(ctx context.Context) {
 }
 
 // Send returns once the core has taken in the updates, and fails the test if it rejects one.
+// They travel in one request, so that the core cannot schedule between them.
 func (s *Shim) Send(updates ...[]*allotv1.Update) {
 	s.tb.Helper()
 	// The core answers a bad update in its turn, which makes one a barrier.
 	const barrier = "barrier"
-	updates = append(updates, []*allotv1.Update{{Kind: &allotv1.Update_Pod{Pod: &allotv1.Pod{Key: barrier, ShapeId: 1 << 60, Node: barrier}}}})
-	for _, batch := range updates {
-		if err := s.stream.Send(&allotv1.SessionRequest{Updates: batch}); err != nil {
-			s.tb.Fatal(err)
-		}
+	batch := append(slices.Concat(updates...), &allotv1.Update{Kind: &allotv1.Update_Pod{Pod: &allotv1.Pod{Key: barrier, ShapeId: 1 << 60, Node: barrier}}})
+	if err := s.stream.Send(&allotv1.SessionRequest{Updates: batch}); err != nil {
+		s.tb.Fatal(err)
 	}
 	if rejection := <-s.rejections; rejection.GetId() != barrier {
 		s.tb.Fatalf("the core rejected an update or ended the session: %v", rejection)
 	}
 }
 
-// Apply is [Shim.Send] for a few pods. It lets one second pass, by when the core has placed them or said why not.
+// Apply is [Shim.Send], and lets one second pass, by when the core has placed the pods or said why not.
 func (s *Shim) Apply(updates ...[]*allotv1.Update) {
 	s.tb.Helper()
 	s.Send(updates...)
-	s.Send()
+	s.settle()
 	s.Pass(time.Second)
 }
 
@@ -150,9 +147,18 @@ func (s *Shim) Apply(updates ...[]*allotv1.Update) {
 func (s *Shim) Pass(d time.Duration) {
 	s.tb.Helper()
 	s.core.Clock.Advance(d)
-	// Each is followed by a slice of scheduling: for timers, for the review, and for what that frees.
-	for range 3 {
-		s.Send()
+	s.settle()
+}
+
+// settle waits for the core to come to rest. How much a slice of scheduling gets done depends on the
+// machine, but each Send is followed by one. Three cover the timers, the review, and what that frees.
+func (s *Shim) settle() {
+	s.tb.Helper()
+	for quiet := 0; quiet < 3; quiet++ {
+		events, placements := s.partition.NextEvent(), s.Placements()
+		if s.Send(); events != s.partition.NextEvent() || placements != s.Placements() {
+			quiet = 0
+		}
 	}
 }
 
