@@ -140,16 +140,3 @@ func TestTaskGroupsAreChecked(t *testing.T) {
 	alice.mustCreate(t, namespace, newPod(nil, pairs{meta.KeyTaskGroups: good, meta.KeyTaskGroupName: "workers"}))
 	alice.wantWarning(t, `"workers" is none of the task groups`)
 }
-
-// BenchmarkCreatePod shows what the webhook adds to the creation of a pod.
-func BenchmarkCreatePod(b *testing.B) {
-	start(b, nil)
-	namespace := newNamespace(b, "bench", nil)
-	for name, client := range map[string]*user{"reviewed": as("alice"), "unreviewed": as(shimUser)} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				client.mustCreate(b, namespace, newPod(nil, nil))
-			}
-		})
-	}
-}

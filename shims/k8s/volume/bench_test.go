@@ -15,8 +15,14 @@ import (
 	"github.com/allot-scheduler/allot/shims/k8s/translate"
 )
 
-// BenchmarkAdd times the dearest case: a pod that may take any of 2,000 local disks on 1,000 nodes.
+// BenchmarkAdd times the dearest case: a pod that may take any of 2,000 free disks on 1,000 nodes.
 func BenchmarkAdd(b *testing.B) {
+	b.Run("local", func(b *testing.B) { benchmarkAdd(b, corev1.LabelHostname) })
+	b.Run("zonal", func(b *testing.B) { benchmarkAdd(b, corev1.LabelTopologyZone) })
+}
+
+// benchmarkAdd confines each disk by a label of the nodes.
+func benchmarkAdd(b *testing.B, label string) {
 	factory := informers.NewSharedInformerFactory(nil, 0) // It is never started.
 	m, err := New(nil, factory, Listener{})
 	must := func(err error) {
@@ -30,12 +36,12 @@ func BenchmarkAdd(b *testing.B) {
 		ObjectMeta: metav1.ObjectMeta{Name: class}, VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
 	}))
 	for i := range 2000 {
-		node := fmt.Sprint("node-", i/2)
-		must(m.nodeIndex.Add(objects.Node(node, "1", "1Gi")))
+		node := objects.Node(fmt.Sprint("node-", i/2), "1", "1Gi", fmt.Sprint(corev1.LabelTopologyZone, "=zone-", i/2%3))
+		must(m.nodeIndex.Add(node))
 		must(m.volumeIndex.Add(&corev1.PersistentVolume{
 			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("disk-", i)},
 			Spec: corev1.PersistentVolumeSpec{StorageClassName: class, Capacity: size, NodeAffinity: &corev1.VolumeNodeAffinity{
-				Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term(in(corev1.LabelHostname, node))}},
+				Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term(in(label, node.Labels[label]))}},
 			}},
 			Status: corev1.PersistentVolumeStatus{Phase: corev1.VolumeAvailable},
 		}))

@@ -24,11 +24,23 @@ type reach struct {
 var everywhere = reach{all: true}
 
 func (r reach) includes(node *corev1.Node) bool {
-	if r.all {
-		return true
+	return r.all || slices.ContainsFunc(r.terms, func(term corev1.NodeSelectorTerm) bool {
+		// Nearly every term has this form, and the library would check its syntax for each node anew.
+		if e := labelIn(term); e != nil {
+			value, has := node.Labels[e.Key]
+			return has && slices.Contains(e.Values, value)
+		}
+		matches, _ := schedulinghelper.MatchNodeSelectorTerms(node, &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}})
+		return matches // An error only tells of a term that matches nothing.
+	})
+}
+
+// labelIn returns the test of a term that has the form "label in values", or else nil.
+func labelIn(term corev1.NodeSelectorTerm) *corev1.NodeSelectorRequirement {
+	if e := term.MatchExpressions; len(e) == 1 && e[0].Operator == corev1.NodeSelectorOpIn && len(term.MatchFields) == 0 {
+		return &e[0]
 	}
-	matches, _ := schedulinghelper.MatchNodeSelectorTerms(node, &corev1.NodeSelector{NodeSelectorTerms: r.terms})
-	return matches // An error only tells of terms that match nothing.
+	return nil
 }
 
 func allInclude(reaches []reach, node *corev1.Node) bool {
@@ -45,8 +57,8 @@ func union(reaches ...reach) reach {
 			return everywhere
 		}
 		for _, term := range r.terms {
-			if e := term.MatchExpressions; len(e) == 1 && e[0].Operator == corev1.NodeSelectorOpIn && len(term.MatchFields) == 0 {
-				values[e[0].Key] = append(values[e[0].Key], e[0].Values...)
+			if e := labelIn(term); e != nil {
+				values[e.Key] = append(values[e.Key], e.Values...)
 			} else {
 				result.terms = append(result.terms, term)
 			}
@@ -93,7 +105,11 @@ func hostsOf(volume *corev1.PersistentVolume) []string {
 		if i < 0 {
 			return nil
 		}
-		hosts = append(hosts, term.MatchExpressions[i].Values...)
+		if values := term.MatchExpressions[i].Values; hosts == nil {
+			hosts = slices.Clip(values)
+		} else {
+			hosts = append(hosts, values...)
+		}
 	}
 	return hosts
 }

@@ -15,7 +15,8 @@ type unbound struct {
 	pvc *corev1.PersistentVolumeClaim
 	// candidates are the existing volumes that suit it.
 	candidates []*corev1.PersistentVolume
-	// local holds those that name their hosts, by host, and elsewhere the rest.
+	// local holds those that name their hosts, by host, and elsewhere the rest, with
+	// the smallest first. They are made when a volume is first chosen.
 	local     map[string][]*corev1.PersistentVolume
 	elsewhere []*corev1.PersistentVolume
 	// A new volume can be made for a node that is within all of these. It is nil if the class makes none.
@@ -27,7 +28,7 @@ func provisions(class *storagev1.StorageClass) bool {
 }
 
 func (m *Manager) optionsFor(pvc *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) *unbound {
-	u := &unbound{pvc: pvc, local: map[string][]*corev1.PersistentVolume{}}
+	u := &unbound{pvc: pvc}
 	if provisions(class) {
 		u.provisioning = []reach{allowedTopologies(class), m.withCapacity(pvc, class)}
 	}
@@ -38,6 +39,11 @@ func (m *Manager) optionsFor(pvc *corev1.PersistentVolumeClaim, class *storagev1
 		return u
 	}
 	u.candidates = m.candidates(pvc, class)
+	return u
+}
+
+func (u *unbound) arrange() {
+	u.local = make(map[string][]*corev1.PersistentVolume, len(u.candidates))
 	for _, volume := range u.candidates {
 		hosts := hostsOf(volume)
 		for _, host := range hosts {
@@ -47,7 +53,7 @@ func (m *Manager) optionsFor(pvc *corev1.PersistentVolumeClaim, class *storagev1
 			u.elsewhere = append(u.elsewhere, volume)
 		}
 	}
-	return u
+	slices.SortFunc(u.elsewhere, smallerFirst)
 }
 
 // candidates is the volume that is set aside for the pvc, or else the free ones that suit it.
@@ -91,7 +97,8 @@ func (m *Manager) withCapacity(pvc *corev1.PersistentVolumeClaim, class *storage
 
 // takesLocalVolume reports whether the pvc is sure to use up a free volume of the pod's host.
 func (u *unbound) takesLocalVolume() bool {
-	return u.provisioning == nil && len(u.elsewhere) == 0 && isFree(u.candidates[0])
+	return u.provisioning == nil && isFree(u.candidates[0]) &&
+		!slices.ContainsFunc(u.candidates, func(volume *corev1.PersistentVolume) bool { return len(hostsOf(volume)) == 0 })
 }
 
 // reaches must all hold of a node for the pvc to get a volume there. "A candidate, or
@@ -115,14 +122,20 @@ func (u *unbound) reaches() []reach {
 // choose picks the smallest candidate that the node can reach and that is not taken, or
 // else nil for a new volume. It is not ok if neither is possible.
 func (u *unbound) choose(node *corev1.Node, taken func(*corev1.PersistentVolume) bool) (_ *corev1.PersistentVolume, ok bool) {
-	nearby := slices.Concat(u.local[node.Labels[corev1.LabelHostname]], u.elsewhere)
-	slices.SortFunc(nearby, smallerFirst)
-	for _, volume := range nearby {
-		if !taken(volume) && affinityOf(volume).includes(node) {
-			return volume, true
+	if u.local == nil {
+		u.arrange()
+	}
+	usable := func(volume *corev1.PersistentVolume) bool { return !taken(volume) && affinityOf(volume).includes(node) }
+	var best *corev1.PersistentVolume
+	if i := slices.IndexFunc(u.elsewhere, usable); i >= 0 {
+		best = u.elsewhere[i]
+	}
+	for _, volume := range u.local[node.Labels[corev1.LabelHostname]] {
+		if usable(volume) && (best == nil || smallerFirst(volume, best) < 0) {
+			best = volume
 		}
 	}
-	return nil, u.provisioning != nil && allInclude(u.provisioning, node)
+	return best, best != nil || u.provisioning != nil && allInclude(u.provisioning, node)
 }
 
 // chooseAll picks for each pvc in turn, and never one volume twice. If it fails, it
