@@ -6,6 +6,7 @@ package quantity
 import (
 	"fmt"
 	"maps"
+	"math"
 	"math/big"
 	"regexp"
 	"slices"
@@ -52,6 +53,9 @@ func Parse(resourceName, text string) (int64, error) {
 	if len(text) > maxLength {
 		return 0, fmt.Errorf("a quantity has at most %d characters, not %d", maxLength, len(text))
 	}
+	if amount, ok := parseWhole(CanonicalName(resourceName) == VCore, text); ok {
+		return amount, nil
+	}
 	parts := syntax.FindStringSubmatch(text)
 	if parts == nil {
 		if strings.HasPrefix(text, "-") {
@@ -85,6 +89,20 @@ func Parse(resourceName, text string) (int64, error) {
 	return amount.Int64(), nil
 }
 
+// parseWhole is a short cut for the usual case: a whole number with a multiplier or none, far from overflow.
+func parseWhole(cores bool, text string) (int64, bool) {
+	suffix := strings.TrimLeft(text, "0123456789")
+	count, err := strconv.ParseInt(text[:len(text)-len(suffix)], 10, 64)
+	multiplier, known := multipliers[suffix]
+	if err != nil || !known || count > math.MaxInt64/milliPerCore/multiplier {
+		return 0, false
+	}
+	if cores {
+		multiplier *= milliPerCore
+	}
+	return count * multiplier, true
+}
+
 // Format writes an amount of the named resource for people: "2.5" or "250m" cores, "1.5Gi" of
 // memory, "8" of anything else. Bytes that no unit holds exactly are rounded to two decimals.
 func Format(resourceName string, amount int64) string {
@@ -115,6 +133,9 @@ func formatCores(milli int64) string {
 	if milli != 0 && -milliPerCore < milli && milli < milliPerCore {
 		return strconv.FormatInt(milli, 10) + "m"
 	}
+	if milli%milliPerCore == 0 {
+		return strconv.FormatInt(milli/milliPerCore, 10)
+	}
 	return decimal(big.NewRat(milli, milliPerCore), 3)
 }
 
@@ -134,6 +155,9 @@ func formatBytes(bytes int64) string {
 func inLargestUnit(bytes int64, suffixes []string) (text string, exact bool) {
 	for _, suffix := range suffixes {
 		if unit := multipliers[suffix]; bytes/unit != 0 {
+			if bytes%unit == 0 {
+				return strconv.FormatInt(bytes/unit, 10) + suffix, true
+			}
 			value := big.NewRat(bytes, unit)
 			digits, finite := value.FloatPrec()
 			return decimal(value, 2) + suffix, finite && digits <= 2

@@ -3,11 +3,9 @@ package main
 import (
 	"compress/gzip"
 	"encoding/base64"
-	"errors"
 	"fmt"
-	"io"
 	"iter"
-	"regexp"
+	"math"
 	"slices"
 	"strings"
 
@@ -19,8 +17,18 @@ import (
 // maxQueuesTexts is the most queue configurations that one file may hold.
 const maxQueuesTexts = 100
 
-// wrapperKey matches any file that may be more than a queues.yaml. The rest are spared a second parse.
-var wrapperKey = regexp.MustCompile(`(\.yaml|(?i:\.gz)|kind|[dD]efaults)["']?\s*:`)
+// mayWrap is true of any file that is more than a queues.yaml. The rest are spared a second parse.
+func mayWrap(text string) bool {
+	text = strings.ToLower(text)
+	for _, keyEnd := range []string{".yaml", ".gz", "kind", "defaults"} {
+		for _, after := range strings.Split(text, keyEnd)[1:] {
+			if strings.HasPrefix(strings.TrimLeft(after, "\"' \t\r\n"), ":") {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // queuesText is a queue configuration that was found in a file.
 type queuesText struct {
@@ -37,17 +45,15 @@ func findQueues(file []byte) ([]queuesText, []config.Problem) {
 		return whole, nil
 	}
 	text := config.UTF8(file)
-	if !wrapperKey.MatchString(text) {
+	if !mayWrap(text) {
 		return whole, nil
 	}
+	parsed, problem := config.Documents(text, math.MaxInt)
+	if problem != nil {
+		return nil, []config.Problem{*problem}
+	}
 	documents := &yaml.Node{}
-	for parser := yaml.NewDecoder(strings.NewReader(text)); ; {
-		var document yaml.Node
-		if err := parser.Decode(&document); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, []config.Problem{config.SyntaxProblem(text, err)}
-		}
+	for _, document := range parsed {
 		documents.Content = append(documents.Content, document.Content...)
 	}
 	search := queuesSearch{key: policyGroup(documents) + ".yaml"}

@@ -2,7 +2,6 @@ package access
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,10 +10,18 @@ import (
 // Wildcard stands for everybody.
 const Wildcard = "*"
 
-var namePattern = regexp.MustCompile(`^[_a-zA-Z][a-zA-Z0-9:#/_.@-]*\$?$`)
-
-// ValidName reports whether a name has the usual form of a user's or a group's.
-func ValidName(name string) bool { return namePattern.MatchString(name) }
+// ValidName reports whether a name has the usual form of a user's or a group's: a letter or _,
+// then letters, digits and : # / _ . @ -, and perhaps a final $.
+func ValidName(name string) bool {
+	name = strings.TrimSuffix(name, "$")
+	for i, c := range []byte(name) {
+		letter := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || c == '_'
+		if !letter && (i == 0 || strings.IndexByte("0123456789:#/.@-", c) < 0) {
+			return false
+		}
+	}
+	return name != ""
+}
 
 // ACL admits some users and the members of some groups. The zero ACL admits nobody.
 type ACL struct {

@@ -34,9 +34,11 @@ func (s scope) decode(text string) (*Document, bool) {
 	if !ok {
 		return nil, false
 	}
-	if size := (expansion{}); !size.add(s, top, 0) {
+	var size expansion
+	if !size.add(s, top, 0) {
 		return nil, false
 	}
+	s.lines = make(map[place]int, size.values/2)
 	var d decoder
 	document := &Document{}
 	s.line = top.Line
@@ -125,9 +127,10 @@ func (d *decoder) fields(s scope, node *yaml.Node, out reflect.Value) {
 	if queue, ok := out.Addr().Interface().(*QueueEntry); ok {
 		s.queue = queue
 	}
+	keys := schema[out.Type()]
 	for _, p := range s.pairs(node) {
 		s.line = p.key.Line
-		if index, ok := schema[out.Type()][p.key.Value]; ok {
+		if index, ok := keys[p.key.Value]; ok {
 			d.value(s, p.key.Value, p.value, out.Field(index))
 		} else {
 			s.errorf("unknown key %.80q%s", p.key.Value, later(func() string { return keyHint(p.key.Value, out.Type()) }))
@@ -137,12 +140,13 @@ func (d *decoder) fields(s scope, node *yaml.Node, out reflect.Value) {
 
 func (d *decoder) entries(s scope, node *yaml.Node, out reflect.Value) {
 	out.Set(reflect.MakeMap(out.Type()))
+	own, value := s.line, reflect.New(out.Type().Elem()).Elem()
 	for _, p := range s.pairs(node) {
-		s.line = p.key.Line
-		s.lines[mapKey{out.Addr().Interface(), p.key.Value}] = s.line
-		value := reflect.New(out.Type().Elem()).Elem()
-		if isNull(p.value) || s.scalar(clip(p.key.Value, 80), follow(p.value), value) {
-			out.SetMapIndex(reflect.ValueOf(p.key.Value), value)
+		if s.line = p.key.Line; s.line != own {
+			s.lines[mapKey{out.Addr().Interface(), p.key.Value}] = s.line
+		}
+		if value.SetZero(); isNull(p.value) || s.scalar(clip(p.key.Value, 80), follow(p.value), value) {
+			out.SetMapIndex(reflect.ValueOf(&p.key.Value).Elem(), value)
 		}
 	}
 }
@@ -190,7 +194,6 @@ func (s scope) appendPairs(all []pair, node *yaml.Node, taken map[string]bool) [
 // scalar fills out from node, or reports that node has the wrong form for it.
 func (s scope) scalar(label string, node *yaml.Node, out reflect.Value) bool {
 	if node.Kind == yaml.ScalarNode {
-		unquoted := &yaml.Node{Kind: yaml.ScalarNode, Value: strings.TrimSpace(node.Value)}
 		switch {
 		case out.Kind() == reflect.String:
 			out.SetString(node.Value)
@@ -200,7 +203,7 @@ func (s scope) scalar(label string, node *yaml.Node, out reflect.Value) bool {
 				s.warnf("%s is a whole number, so %.80s is read as %d", label, node.Value, out.Uint())
 			}
 			return true
-		case unquoted.Decode(out.Addr().Interface()) == nil:
+		case (&yaml.Node{Kind: yaml.ScalarNode, Value: strings.TrimSpace(node.Value)}).Decode(out.Addr().Interface()) == nil:
 			s.refusef("%s is in quotes", label)
 			return true
 		}

@@ -13,10 +13,11 @@ import (
 // checkHierarchy compares quotas and limits up and down the tree, twice. The amounts as written
 // must agree, as they must for YuniKorn. A conflict that shows only once cpu counts as vcore, or
 // once percentages are worked out, gets a warning: the engine lets the tighter value bind.
-func (s scope) checkHierarchy(root *node, capacity resource.Named) {
+func (b *builder) checkHierarchy(s scope, root *node) {
 	before := len(s.errors.found)
 	hierarchy{scope: s}.check(root, ancestry{})
-	if len(s.errors.found) == before {
+	if len(s.errors.found) == before && b.differsInEffect {
+		capacity := b.partition.Capacity
 		hierarchy{scope: s, effective: true}.check(root, ancestry{maxBase: capacity, guaranteeBase: capacity})
 	}
 }
@@ -56,6 +57,9 @@ func (h hierarchy) check(n *node, above ancestry) resource.Named {
 		h.checkShares(n)
 	}
 	h.checkQuotas(&n.entry.Resources, guaranteed, maximum, above)
+	if !n.Parent && len(n.Limits) == 0 {
+		return guaranteed
+	}
 	below := above.under(n, guaranteed, maximum)
 	below.users, below.groups = h.checkLimits(n, maximum, above)
 	if h.effective && n.Template != nil {

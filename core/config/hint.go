@@ -100,6 +100,9 @@ func describeNode(node *yaml.Node) string {
 
 // clip makes the file's text fit for a message: short, and on one line.
 func clip(text string, length int) string {
+	if len(text) <= length && !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '\\' }) {
+		return text
+	}
 	quoted := fmt.Sprintf("%.*q", length, text)
 	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
 }

@@ -42,16 +42,18 @@ var checksumEntry = regexp.MustCompile(`checksum: .{0,64}`)
 
 // Parse reads and checks a file. Empty text gives the built-in default. The error is a [Problems].
 func Parse(text []byte) (*Config, error) {
-	report := Check(text)
+	report := check(text, false)
 	if report.Config == nil {
 		return nil, report.Errors
 	}
 	return report.Config, nil
 }
 
-// Check is [Parse] with everything that the validator found.
-func Check(text []byte) Report {
-	c := &checker{lines: map[place]int{}, paths: map[*QueueEntry]string{}}
+// Check is [Parse] with everything that the validator found, the comparison with YuniKorn included.
+func Check(text []byte) Report { return check(text, true) }
+
+func check(text []byte, compares bool) Report {
+	c := &checker{compares: compares, paths: map[*QueueEntry]string{}}
 	config := scope{checker: c}.read(text)
 	report := Report{
 		Errors:      c.errors.problems(c.paths),

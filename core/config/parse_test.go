@@ -164,8 +164,9 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		nested(placement.MaxDepth + 1):                                                                     "at most 100 levels",
 		"partitions: [" + strings.Repeat("{},", MaxPartitions+1) + "]":                                     "limit of 1000 partitions",
 		`partitions: [{placementrules: [{filter: {users: ["` + strings.Repeat("a{1000}", 1001) + `"]}}]}]`: "regular expressions pass the limit",
-		nested(2000): "at most 100 levels",
-		bomb:         "aliases written out",
+		strings.Repeat("a:\n", maxMarks+1):                                                                 "limit of 1000000 commas, colons",
+		nested(2000):                                                                                       "at most 100 levels",
+		bomb:                                                                                               "aliases written out",
 		"a: &a " + strings.Repeat("x", 1<<16) + "\nb: [" + strings.Repeat("*a,", 1000) + "]": "aliases written out",
 		"partitions: [{queues: [&q {name: a}" + strings.Repeat(", *q", MaxQueues) + "]}]":    "limit of 50000 queues",
 		"partitions: [{queues: [], capacity: {" + strings.Join(names, ", ") + "}}]":          "limit of 64 resources",
@@ -222,5 +223,27 @@ func BenchmarkParse(b *testing.B) {
 				parse(b, text.String())
 			}
 		})
+	}
+}
+
+// BenchmarkRefuse times files of the largest size that are as dense as YAML allows, and ones just within the limit on that.
+func BenchmarkRefuse(b *testing.B) {
+	for _, file := range []struct{ name, head, item string }{
+		{"values", "partitions: [", "a,"},
+		{"keys", "", "a:\n"},
+		{"queues", "partitions:\n- queues:\n", "  - {}\n"},
+		{"rules", "partitions:\n- placementrules:\n", "  - name: a\n"},
+		{"users", "partitions:\n- limits:\n  - users:\n", "    - $\n"},
+	} {
+		for _, items := range []int{(MaxFileSize - 100) / len(file.item), 490_000} {
+			text := []byte(file.head + strings.Repeat(file.item, items))
+			b.Run(fmt.Sprint(items, " ", file.name), func(b *testing.B) {
+				for b.Loop() {
+					if _, err := Parse(text); err == nil {
+						b.Fatal("the file was accepted")
+					}
+				}
+			})
+		}
 	}
 }

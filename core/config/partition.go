@@ -19,6 +19,8 @@ type builder struct {
 	createsQueues bool
 	// admitsAnybody is true once an ACL has named somebody.
 	admitsAnybody bool
+	// differsInEffect is true once there has been a percentage, a template or the name cpu.
+	differsInEffect bool
 }
 
 func (s scope) partitions(document *Document) []*Partition {
@@ -63,7 +65,7 @@ func (s scope) partition(entry *PartitionEntry) *Partition {
 	p.Root = root.Queue
 	p.Rules = s.rules(entry.PlacementRules, root)
 	if len(b.resourceNames) <= MaxResourceNames {
-		s.checkHierarchy(root, p.Capacity)
+		b.checkHierarchy(s, root)
 	}
 	if !b.admitsAnybody {
 		s.in(root.entry).warnf(`no queue has a submitacl or adminacl, so nobody can submit; submitacl: "*" on root admits everybody`)

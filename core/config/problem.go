@@ -101,6 +101,9 @@ type mapKey struct {
 
 // checker is the state of one run of the validator.
 type checker struct {
+	// compares says that differences and refusals are wanted. Without it, the dear ones are not looked for.
+	compares bool
+
 	lines map[place]int
 	paths map[*QueueEntry]string
 	// expressionSize is that of the regular expressions so far.

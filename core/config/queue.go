@@ -61,6 +61,9 @@ func settings(guaranteed, maximum Quotas, applications uint64, properties map[st
 func count(applications uint64) int { return int(min(applications, math.MaxInt32)) }
 
 func (b *builder) children(s scope, n *node) {
+	if len(n.entry.Queues) == 0 {
+		return
+	}
 	n.byName = make(map[string]*node, len(n.entry.Queues))
 	for i := range n.entry.Queues {
 		child := b.queue(s, &n.entry.Queues[i], n)
@@ -148,6 +151,7 @@ func (b *builder) template(s scope, n *node) *Settings {
 	case !b.createsQueues:
 		s.warnf(`childtemplate is for queues that rules create, and no placement rule has "create: true"`)
 	}
+	b.differsInEffect = true
 	guaranteed, maximum := b.resources(s, &entry.Resources)
 	return new(settings(guaranteed, maximum, entry.MaxApplications, b.properties(s, &entry.Properties)))
 }

@@ -104,6 +104,7 @@ func (b *builder) quotas(s scope, written *map[string]string) Quotas {
 		}
 		s.noteQuantity(name, text, quota)
 		quotas[name] = quota
+		b.differsInEffect = b.differsInEffect || quota.Relative || name == cpuAlias
 	}
 	return quotas
 }

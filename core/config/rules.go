@@ -13,8 +13,7 @@ import (
 func (s scope) rules(entries []RuleEntry, root *node) placement.Rules {
 	var rules placement.Rules
 	for i := range entries {
-		entry := &entries[i]
-		before := len(s.errors.found)
+		entry, before := &entries[i], len(s.errors.found)
 		rule := s.rule(entry)
 		if len(s.errors.found) == before && before < maxProblems {
 			s.at(entry).checkRoute(entry, rule, root)
@@ -31,7 +30,7 @@ func (s scope) rule(entry *RuleEntry) *placement.Rule {
 	_, full := placement.Fixed(source)
 	switch {
 	case !slices.Contains(placement.RuleNames(), name):
-		s.at(&entry.Name).errorf("%v%s", err, suggest(name, placement.RuleNames()))
+		s.at(&entry.Name).errorf("%v%s", err, later(func() string { return suggest(name, placement.RuleNames()) }))
 	case err != nil:
 		s.at(&entry.Value).errorf("%v", err)
 	case full && entry.Parent != nil:

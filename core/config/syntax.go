@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -16,28 +17,54 @@ var (
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 )
 
+// maxMarks is above what the largest file of queues has.
+const maxMarks = 1_000_000
+
+// marks counts the characters that can start a value, wherever they stand. It bounds the work of
+// the YAML parser, which makes a node of every value before anything can be checked.
+func marks(text string) (n int) {
+	for _, mark := range []string{",", ":", "?", "[", "{", "- ", "-\t", "-\n", "-\r", "-\u0085", "-\u2028", "-\u2029"} {
+		n += strings.Count(text, mark)
+	}
+	return n
+}
+
+// Documents parses up to most YAML documents from the start of text. With a problem, it returns those before it.
+func Documents(text string, most int) (documents []*yaml.Node, _ *Problem) {
+	if marks(text) > maxMarks {
+		return nil, &Problem{Cause: fmt.Sprintf("the file has more than the limit of %d commas, colons, question marks, opening brackets and list dashes", maxMarks)}
+	}
+	for parser := yaml.NewDecoder(strings.NewReader(text)); len(documents) < most; {
+		document := &yaml.Node{}
+		if err := parser.Decode(document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return documents, new(syntaxProblem(text, err))
+		}
+		documents = append(documents, document)
+	}
+	return documents, nil
+}
+
 // parseYAML returns the top node of the first document, which is null if the text is all comments.
 func (s scope) parseYAML(text string) (*yaml.Node, bool) {
-	var first, second yaml.Node
-	parser := yaml.NewDecoder(strings.NewReader(text))
-	switch err := parser.Decode(&first); {
-	case errors.Is(err, io.EOF):
+	documents, problem := Documents(text, 2)
+	switch {
+	case len(documents) == 0 && problem == nil:
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag, Line: 1}, true
-	case err != nil:
-		problem := SyntaxProblem(text, err)
+	case len(documents) == 0:
 		s.line = problem.Line
 		s.errorf("%s", problem.Cause)
 		return nil, false
-	}
-	if parser.Decode(&second) == nil && !isNull(second.Content[0]) {
-		s.line = second.Line
+	case len(documents) > 1 && !isNull(documents[1].Content[0]):
+		s.line = documents[1].Line
 		s.warnf("only the first YAML document is read, so what follows here has no effect")
 	}
-	return first.Content[0], true
+	return documents[0].Content[0], true
 }
 
-// SyntaxProblem explains the YAML parser's error for text, and finds the line where the parser names none.
-func SyntaxProblem(text string, err error) Problem {
+// syntaxProblem explains the YAML parser's error for text, and finds the line where the parser names none.
+func syntaxProblem(text string, err error) Problem {
 	parts := syntaxError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
 	cause := parts[2]

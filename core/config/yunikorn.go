@@ -107,6 +107,7 @@ func (n *node) templateSets(key string) bool {
 func (s scope) noteQuantity(name, text string, quota Quota) {
 	text = strings.TrimSpace(text)
 	switch {
+	case !s.compares:
 	case quota.Relative:
 		s.refusef("%.80q is a percentage", text)
 	case !yunikornQuantity.MatchString(text):
@@ -117,6 +118,9 @@ func (s scope) noteQuantity(name, text string, quota Quota) {
 }
 
 func (s scope) noteACL(key, text string, acl access.ACL) {
+	if !s.compares {
+		return
+	}
 	if strings.Count(text, " ") > 1 {
 		s.refusef("%s has more than one space", key)
 		return
