@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/allot-scheduler/allot/core/server"
 	"github.com/allot-scheduler/allot/core/server/servertest"
@@ -25,6 +26,16 @@ func TestTheGoShimRunsCommandsInTurn(t *testing.T) {
 	}
 }
 
+// stallOnPlacement holds back all that a shim sends after the first placement, so that it
+// cannot finish in its first session, however late the test cuts that.
+type stallOnPlacement struct{ link chan *testprocess.Proxy }
+
+func (s *stallOnPlacement) Slice(_ string, _ time.Duration, placements int) {
+	if placements > 0 && len(s.link) > 0 {
+		(<-s.link).Set(testprocess.Faults{StallRequests: true})
+	}
+}
+
 func TestTheJavaScriptShimRunsEachTaskOnceAcrossAResync(t *testing.T) {
 	t.Parallel()
 	dependencies := t.TempDir()
@@ -37,13 +48,16 @@ func TestTheJavaScriptShimRunsEachTaskOnceAcrossAResync(t *testing.T) {
 		t.Fatalf("this test needs Node.js and npm: %v\n%s", err, output)
 	}
 
-	core := servertest.Start(t, server.Options{})
+	stall := &stallOnPlacement{link: make(chan *testprocess.Proxy, 1)}
+	core := servertest.Start(t, server.Options{Observer: stall})
 	link := testprocess.NewProxy(t, core.Addr)
+	stall.link <- link
 	command := exec.CommandContext(t.Context(), "node", "javascript/shim.js", link.Addr(), "1000")
 	command.Env = append(command.Environ(), "NODE_PATH="+filepath.Join(dependencies, "node_modules"))
 	shim := testprocess.StartCommand(t, command)
 	shim.Await("task-4 started")
 	link.Cut()
+	link.Set(testprocess.Faults{})
 	if !shim.Wait().Success() {
 		t.Fatal("the shim failed")
 	}
@@ -59,6 +73,7 @@ func TestTheJavaScriptShimRunsEachTaskOnceAcrossAResync(t *testing.T) {
 func TestTheExampleWorkloadPreemptsAndFinishes(t *testing.T) {
 	t.Parallel()
 	core := servertest.Start(t, server.Options{})
-	shim := testprocess.Start(t, testprocess.Program(t, "cmd/allot"), "mock", "--core", core.Addr, "workloads/teams.yaml")
+	// Slower than the file says, so that a busy core still preempts before the first pods end.
+	shim := testprocess.Start(t, testprocess.Program(t, "cmd/allot"), "mock", "--core", core.Addr, "workloads/teams.yaml", "--time-scale", "200")
 	shim.Await(`0 running, 0 waiting, 56 finished, \d+ evicted`)
 }

@@ -42,7 +42,9 @@ func TestABindInFlightCountsAsPlacedAndAnOfferLapses(t *testing.T) {
 
 func TestARefusalWhileDisconnectedIsNotLost(t *testing.T) {
 	t.Parallel()
-	s, link := newLinkedShim(t)
+	clock := servertest.NewClock()
+	link := testprocess.NewProxy(t, servertest.Start(t, server.Options{Clock: clock}).Addr)
+	s := newShim(t, link.Addr())
 	s.node("a", 1)
 	s.node("b", 1)
 	s.pod("p", s.job("job", ""), 1)
@@ -56,6 +58,7 @@ func TestARefusalWhileDisconnectedIsNotLost(t *testing.T) {
 	link.Set(testprocess.Faults{})
 
 	s.expectWait("p", allotv1.WaitReason_WAIT_REASON_BACKOFF)
+	clock.Advance(time.Second)
 	if second := s.begin("p"); second.Node == first.Node {
 		t.Errorf("the pod went to %s again", first.Node)
 	}
@@ -63,7 +66,9 @@ func TestARefusalWhileDisconnectedIsNotLost(t *testing.T) {
 
 func TestDecisionsAboutRemovedPodsAreDroppedAndReturnTheirCredit(t *testing.T) {
 	t.Parallel()
-	s, link := newLinkedShim(t)
+	core := servertest.Start(t, server.Options{})
+	link := testprocess.NewProxy(t, core.Addr)
+	s := newShim(t, link.Addr())
 	s.node("n", minCredit)
 	app := s.job("job", "")
 	s.run()
@@ -73,7 +78,12 @@ func TestDecisionsAboutRemovedPodsAreDroppedAndReturnTheirCredit(t *testing.T) {
 		s.pod(strconv.Itoa(i), app, 1)
 	}
 	// Only the replies are held back, so the core places these before it hears that they are gone.
-	time.Sleep(100 * time.Millisecond)
+	partition, _ := core.Partition("default")
+	for deadline := time.Now().Add(patience); partition.Status().Counters.Placements < minCredit; time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("the core's counters are %+v", partition.Status().Counters)
+		}
+	}
 	for i := range minCredit {
 		s.RemovePod(strconv.Itoa(i))
 	}
@@ -119,8 +129,9 @@ func TestTheWindowIsHalfASecondOfWork(t *testing.T) {
 
 func TestAStalledCoreIsLeftForAnother(t *testing.T) {
 	t.Parallel()
-	link, standby := testprocess.NewProxy(t, startCore(t)), startCore(t)
-	s := newShim(t, testprocess.FreeAddress(t), link.Addr(), standby)
+	link, standby := testprocess.NewProxy(t, startCore(t)), testprocess.NewProxy(t, startCore(t))
+	standby.Set(testprocess.Faults{Down: true}) // Or a slow machine could begin with it.
+	s := newShim(t, testprocess.FreeAddress(t), link.Addr(), standby.Addr())
 	s.node("n", 2)
 	app := s.job("job", "")
 	s.pod("before", app, 1)
@@ -128,9 +139,14 @@ func TestAStalledCoreIsLeftForAnother(t *testing.T) {
 	s.begin("before")
 
 	link.Set(testprocess.Faults{StallRequests: true, StallReplies: true})
+	standby.Set(testprocess.Faults{})
 	s.pod("after", app, 1)
 	s.begin("after")
-	if got := []string{next(t, s.cores), next(t, s.cores)}; !slices.Equal(got, []string{link.Addr(), standby}) {
+	var got []string
+	for len(s.cores) > 0 {
+		got = append(got, <-s.cores)
+	}
+	if !slices.Equal(slices.Compact(got), []string{link.Addr(), standby.Addr()}) {
 		t.Errorf("the sessions were with %v", got)
 	}
 }
@@ -169,12 +185,7 @@ func TestAnEndedApplicationIsForgottenAndItsHandleBeginsANewRun(t *testing.T) {
 	s.pod("marker", s.job("other", ""), 1)
 	s.begin("marker")
 
-	for range 7 { // In steps, since the core's limit on silence follows the same clock.
-		clock.Advance(5 * time.Second)
-		s.RemovePod("marker")
-		s.pod("marker", s.job("other", ""), 1)
-		s.begin("marker")
-	}
+	clock.Advance(30 * time.Second)
 	if id := next(t, s.ended); id != "job" || !app.ended {
 		t.Fatalf("%s ended, and the client has not forgotten job", id)
 	}
@@ -222,7 +233,10 @@ func TestAGangBeginsWholeOrNotAtAll(t *testing.T) {
 	s.run()
 	members := next(t, s.gangs).Placements
 	s.RemovePod(members[1].Pod)
-	if s.Begin(members...) || members[0].pod.state != offered {
+	begun := s.Begin(members...)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if begun || members[0].pod.state != offered {
 		t.Error("a gang that has lost a member was begun, at least in part")
 	}
 }
@@ -300,7 +314,7 @@ func TestFinishDeliversTheLastUpdates(t *testing.T) {
 	t.Parallel()
 	core := servertest.Start(t, server.Options{})
 	s := newShim(t, core.Addr)
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	rejected := 0
 	s.handler.Rejection = func(*allotv1.Rejection) { rejected++ }

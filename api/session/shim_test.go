@@ -16,6 +16,9 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
+// patience is how long a test waits for what should happen at once, on a machine that may be very busy.
+const patience = time.Minute
+
 // shim is a client whose decisions a test reads from channels.
 type shim struct {
 	*Client
@@ -78,7 +81,7 @@ func next[T any](tb testing.TB, from <-chan T) T {
 	select {
 	case news := <-from:
 		return news
-	case <-time.After(30 * time.Second):
+	case <-time.After(patience):
 		var none T
 		tb.Fatalf("no %T came", none)
 		return none

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/allot-scheduler/allot/internal/testprocess"
 )
 
 // slapdConfig follows Debian's layout. The dynlist overlay works out memberOf.
@@ -53,11 +55,7 @@ func writeFiles(t *testing.T, directory string, files map[string]string) {
 	}
 }
 
-func listen(t *testing.T) (listener net.Listener, port string) {
-	listener = must(net.Listen("tcp", "127.0.0.1:0"))
-	t.Cleanup(func() { _ = listener.Close() })
-	return listener, fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
-}
+func portOf(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }
 
 // startSlapd serves testdata/people.ldif, in the clear and with a certificate that nobody trusts.
 func startSlapd(t *testing.T) (port, sslPort string) {
@@ -74,26 +72,11 @@ func startSlapd(t *testing.T) (port, sslPort string) {
 	if output, err := exec.Command("/usr/sbin/slapadd", "-f", config, "-l", "testdata/people.ldif").CombinedOutput(); err != nil {
 		t.Fatalf("slapadd, from Debian's package slapd: %v\n%s", err, output)
 	}
-	plain, port := listen(t)
-	secure, sslPort := listen(t)
-	_, _ = plain.Close(), secure.Close()
-	slapd := exec.CommandContext(t.Context(), "/usr/sbin/slapd", "-d", "0", "-f", config,
-		"-h", "ldap://127.0.0.1:"+port+" ldaps://127.0.0.1:"+sslPort)
-	slapd.Stderr = t.Output()
-	if err := slapd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = slapd.Wait() })
-	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
-		conn, err := net.Dial("tcp", "127.0.0.1:"+sslPort)
-		if err == nil {
-			_ = conn.Close()
-			return port, sslPort
-		}
-		if time.Now().After(deadline) {
-			t.Fatalf("slapd did not start: %v", err)
-		}
-	}
+	plain, secure := testprocess.FreeAddress(t), testprocess.FreeAddress(t)
+	slapd := testprocess.Start(t, "/usr/sbin/slapd", "-d", "0", "-f", config, "-h", "ldap://"+plain+" ldaps://"+secure)
+	slapd.AwaitListener(plain)
+	slapd.AwaitListener(secure)
+	return portOf(plain), portOf(secure)
 }
 
 func secrets(t *testing.T, port string, changes map[string]string) string {
@@ -143,10 +126,11 @@ func TestLDAP(t *testing.T) {
 }
 
 func TestLDAPGivesUpOnAServerThatStalls(t *testing.T) {
-	_, port := listen(t)
+	stalled := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer stalled.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, err := ldapSecrets(secrets(t, port, nil)).groups(ctx, "ana"); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := ldapSecrets(secrets(t, portOf(stalled.Addr().String()), nil)).groups(ctx, "ana"); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -36,7 +36,7 @@ jobs:
     every: 1m
     queue: root.training
     user: [ana, raj]
-    gang: {style: hard}
+    gang: {style: hard, timeout: 8h}
     pods: 4
     resources: {cpu: 4, memory: 16Gi}
     spread: {topologyKey: zone}

@@ -92,10 +92,10 @@ jobs:
   - {name: soft, gang: {}, pods: 3, resources: {cpu: 1}}`,
 			Counts{Submitted: 6, Placed: 2, Running: 2, Waiting: 1, Failed: 3}},
 		"the clock starts while background pods still run": {`
-stopAt: 2s
+stopAt: 50ms
 nodes: [{resources: {cpu: 2}}]
-jobs: [{name: old, background: true, resources: {cpu: 1}, runFor: 1h}, {name: new, resources: {cpu: 1}}]`,
-			Counts{Submitted: 2, Background: 1, Placed: 1, Running: 2}},
+jobs: [{name: old, background: true, resources: {cpu: 1}, runFor: 1h}, {name: new, resources: {cpu: 2}}]`,
+			Counts{Submitted: 2, Background: 1, Running: 1, Waiting: 1}},
 		"a job gives up": {`
 nodes: [{resources: {cpu: 1}}]
 jobs: [{pods: 2, resources: {cpu: 2}, giveUpAfter: 20ms}]`,

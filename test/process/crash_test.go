@@ -2,6 +2,7 @@ package process
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -11,7 +12,7 @@ import (
 
 // burst asks for more than one queue may have, at a rate of binds that leaves time to interfere.
 const burst = `
-bindsPerSecond: 600
+bindsPerSecond: %d
 queues:
   partitions:
     - name: default
@@ -23,56 +24,68 @@ nodes: [{count: 50, resources: {cpu: 16, pods: 110}}]
 jobs: [{count: 80, queue: [root.capped, root.open], pods: 10, resources: {cpu: 1, pods: 1}}]
 `
 
-// awaitMidBurst returns once the core has placed a part of the burst.
-func awaitMidBurst(t *testing.T, c *core) {
+// burstPlaced is how many pods of burst can run.
+const burstPlaced = 650
+
+// pauseMidBurst returns a core that has placed a part of the burst, and its shim, which is paused.
+// If the burst is over before a busy machine lets the test look, it tries a slower one.
+func pauseMidBurst(t *testing.T, standbys ...string) (*core, *testprocess.Process) {
 	t.Helper()
-	eventually(t, func() error {
-		root, err := c.root()
-		if err == nil && root.Allocated["pods"] < 150 {
-			err = errors.New("the burst has not begun")
+	for rate := 600; ; rate /= 2 {
+		c := startCore(t)
+		shim := startMock(t, strings.Join(append([]string{c.grpc}, standbys...), ","), "--stay", writeFile(t, "burst.yaml", fmt.Sprintf(burst, rate)))
+		eventually(t, func() error {
+			root, err := c.root()
+			if err == nil && root.Allocated["pods"] < 150 {
+				err = errors.New("the burst has not begun")
+			}
+			return err
+		})
+		shim.Pause()
+		if root, err := c.root(); err == nil && root.Allocated["pods"] < burstPlaced {
+			return c, shim
 		}
-		return err
-	})
+		shim.Kill()
+		c.Kill()
+	}
 }
 
 func checkBurst(t *testing.T, c *core, shim *testprocess.Process) mock.Summary {
 	t.Helper()
 	summary := summaryOf(t, shim)
-	if summary.Placed != 650 || summary.Running != 650 || len(summary.Reasons) != 1 || summary.Reasons[0].Reason != "queue_quota" {
+	if summary.Placed != burstPlaced || summary.Running != burstPlaced || len(summary.Reasons) != 1 || summary.Reasons[0].Reason != "queue_quota" {
 		t.Errorf("want 650 pods placed once and 150 over quota; got %v and %+v", summary.Counts, summary.Reasons)
 	}
-	if err := c.agreesWith(summary); err != nil {
-		t.Error(err)
-	}
+	eventually(t, func() error { return c.agreesWith(summary) })
 	return summary
 }
 
 func TestABurstSurvivesTheCoreBeingKilled(t *testing.T) {
 	t.Parallel()
-	c := startCore(t)
-	shim := startMock(t, c.grpc, "--stay", writeFile(t, "burst.yaml", burst))
-	awaitMidBurst(t, c)
+	c, shim := pauseMidBurst(t)
 	c.crash()
+	shim.Resume()
 	if summary := checkBurst(t, c, shim); summary.Sessions < 2 {
-		t.Error("the burst was over before the core was killed")
+		t.Errorf("the shim had %d sessions", summary.Sessions)
 	}
 }
 
 func TestAKilledShimLeavesNothingBehindForTheNext(t *testing.T) {
 	t.Parallel()
-	c := startCore(t)
-	shim := startMock(t, c.grpc, "--stay", writeFile(t, "burst.yaml", burst))
-	awaitMidBurst(t, c)
+	c, shim := pauseMidBurst(t)
 	shim.Kill()
 	checkBurst(t, c, shim.Again())
 }
 
 func TestABurstMovesToTheStandbyWhenTheCoreFreezes(t *testing.T) {
 	t.Parallel()
-	active, standby := startCore(t), startCore(t)
-	shim := startMock(t, active.grpc+","+standby.grpc, "--stay", writeFile(t, "burst.yaml", burst))
-	awaitMidBurst(t, active)
+	standby := startCore(t)
+	link := testprocess.NewProxy(t, standby.grpc)
+	link.Set(testprocess.Faults{Down: true}) // Or a slow machine could begin with the standby.
+	active, shim := pauseMidBurst(t, link.Addr())
 	active.Pause()
+	link.Set(testprocess.Faults{})
+	shim.Resume()
 	checkBurst(t, standby, shim)
 }
 

@@ -102,7 +102,7 @@ func writeFile(tb testing.TB, name, text string) string {
 // eventually fails the test unless check comes to pass.
 func eventually(tb testing.TB, check func() error) {
 	tb.Helper()
-	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
 		err := check()
 		if err == nil {
 			return
