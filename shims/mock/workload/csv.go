@@ -17,6 +17,9 @@ import (
 
 const maxCellLength = 1024
 
+// lineEnds lets package csv read the "CSV (Macintosh)" of spreadsheets, whose lines end in CR alone.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // record is one row of a table. Its methods note the first fault and carry on.
 type record struct {
 	columns map[string]int
@@ -33,7 +36,11 @@ func readTable(path string, columns []string, use func(*record)) error {
 		return err
 	}
 	defer file.Close()
-	reader := csv.NewReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	text, err := io.ReadAll(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	if err != nil {
+		return err
+	}
+	reader := csv.NewReader(strings.NewReader(lineEnds.Replace(string(text))))
 	reader.FieldsPerRecord, reader.TrimLeadingSpace = -1, true
 	r := &record{names: map[string]bool{}}
 	for {

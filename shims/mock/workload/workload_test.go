@@ -179,7 +179,7 @@ const traceHeader = "name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,creati
 
 func TestATraceBecomesAJobForEachPod(t *testing.T) {
 	const pods = traceHeader + "a,500,2,2,250,T4|G2,1000,7000,1600\nb,1000,0,0,0,,1060,1090,\n"
-	for _, text := range []string{pods, "\ufeff" + strings.NewReplacer("\n", "\r\n\r\n", ",", ", ", "1600", "1600.0", "name", "Name").Replace(pods)} {
+	for _, text := range []string{pods, strings.ReplaceAll(pods, "\n", "\r"), "\ufeff" + strings.NewReplacer("\n", "\r\n\r\n", ",", ", ", "1600", "1600.0", "name", "Name").Replace(pods)} {
 		w, err := loadTrace(t, text)
 		if err != nil {
 			t.Fatal(err)
