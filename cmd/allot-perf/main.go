@@ -2,10 +2,11 @@
 package main
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +17,22 @@ import (
 
 const defaultConfig = "conf.yaml"
 
-func main() { os.Exit(cli.Run(rootCommand())) }
+func main() {
+	root := rootCommand()
+	root.SetArgs(withOurFlags(os.Args[1:]))
+	os.Exit(cli.Run(root))
+}
+
+// withOurFlags respells the flags of perf-tools, so that a script written for it works.
+func withOurFlags(args []string) []string {
+	spellings := map[string]string{"-config": "--config", "-scenarios": "--scenarios", "-logLevel": "--log-level", "--logLevel": "--log-level"}
+	ours := make([]string, len(args))
+	for i, arg := range args {
+		flag, _, _ := strings.Cut(arg, "=")
+		ours[i] = cmp.Or(spellings[flag], flag) + arg[len(flag):]
+	}
+	return ours
+}
 
 type options struct {
 	config, kubeconfig, output string
@@ -68,7 +84,7 @@ func (o *options) load(cmd *cobra.Command, args []string) (*config.Config, error
 	if o.cluster.Nodes < 1 || o.cluster.Nodes > 100_000 || o.cluster.QPS < 1 {
 		return nil, errors.New("--nodes must be from 1 to 100000, and --qps at least 1")
 	}
-	choice := config.Choice{Schedulers: o.schedulers}
+	choice := config.Choice{Schedulers: o.schedulers, Local: o.local}
 	for _, name := range append(args, o.scenarios...) {
 		scenario, err := config.ParseScenario(name)
 		if err != nil {
@@ -85,7 +101,7 @@ func (o *options) load(cmd *cobra.Command, args []string) (*config.Config, error
 	}
 	c, err := config.Parse(text, choice)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", o.config, err)
+		return nil, errors.New(o.config + ": " + strings.ReplaceAll(err.Error(), "\n", "\n"+o.config+": "))
 	}
 	cmd.PrintErrln("Using", o.config)
 	return c, nil

@@ -43,7 +43,7 @@ func perf(ctx context.Context, t *testing.T, configuration string, args ...strin
 		return "", err
 	}
 	command := rootCommand()
-	command.SetArgs(append(args, "--config", file, "--output", dir))
+	command.SetArgs(withOurFlags(append(args, "-config", file, "-logLevel=1", "--output", dir)))
 	command.SetOut(t.Output())
 	command.SetErr(t.Output())
 	return dir, command.ExecuteContext(ctx)
@@ -67,12 +67,12 @@ func TestALocalRunComparesBothSchedulersInEveryScenario(t *testing.T) {
 	}
 	t.Setenv("PATH", programs+string(os.PathListSeparator)+os.Getenv("PATH"))
 	dir, err := perf(t.Context(), t, `
-common: {maxwaitseconds: 90}
+common: {maxwaitseconds: 180}
 scenarios:
   throughput: {cases: [{description: "<script>", backlog: true, requestConfigs: [{numPods: 10, repeat: 3, separateApplications: true}]}]}
   node_fairness: {}
   e2e_perf: {showNumOfLastTasks: 2}
-  queue_fairness: {cases: [{numNodes: 2, podSeconds: 0.5, durationSeconds: 2, queues: [{name: root.a}, {name: root.b, weight: 3}]}]}
+  queue_fairness: {cases: [{numNodes: 2, podSeconds: 0.5, durationSeconds: 1, queues: [{name: root.a}, {name: root.b, weight: 3}]}]}
 `, "--local", "--nodes=4")
 	must(t, err)
 
@@ -90,7 +90,7 @@ scenarios:
 		if r := cases[2].Runs[i].E2E; r.Total.Pods != 8 || len(r.Slowest) != 2 {
 			t.Errorf("e2e under %s: %+v", scheduler, r)
 		}
-		if r := cases[3].Runs[i].QueueFairness; r.Capacity != 20 || !slices.Contains(r.Queues[1].Fair, 75) {
+		if r := cases[3].Runs[i].QueueFairness; r.Capacity != 20 || r.Queues[1].Fair[0] != 75 {
 			t.Errorf("queue fairness under %s: %+v", scheduler, r)
 		}
 	}

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime"
+	"syscall"
 	"time"
 
 	"github.com/go-logr/zapr"
@@ -36,11 +38,10 @@ type target struct {
 }
 
 func (o *options) run(ctx context.Context, c *config.Config, out, progress io.Writer) error {
+	ctx, stop := outlastTheTerminal(ctx)
+	defer stop()
 	ctx = klog.NewContext(ctx, zapr.NewLogger(logging.From(ctx).Named("kubernetes")))
 	suite := scenario.NewSuite(c.Scenarios)
-	if err := suite.Check(o.local); err != nil {
-		return err
-	}
 	r := &report.Report{Started: time.Now(), Version: version.String()}
 	dir := cmp.Or(o.output, filepath.Join(c.Common.OutputRootPath, r.Started.Format("allot-perf-20060102-150405")))
 	if err := os.MkdirAll(dir, 0o755); err != nil { // Now, and not after an hour's work.
@@ -62,6 +63,16 @@ func (o *options) run(ctx context.Context, c *config.Config, out, progress io.Wr
 		return fmt.Errorf("%d of the runs failed", n)
 	}
 	return err
+}
+
+// outlastTheTerminal lets a run clean up when its terminal closes, or when Ctrl-C also ends the
+// program that its output is piped to. Either would otherwise kill it, and leave its pods running.
+func outlastTheTerminal(ctx context.Context) (context.Context, context.CancelFunc) {
+	signal.Ignore(syscall.SIGPIPE)
+	if signal.Ignored(syscall.SIGHUP) { // Under nohup.
+		return context.WithCancel(ctx)
+	}
+	return signal.NotifyContext(ctx, syscall.SIGHUP)
 }
 
 func (o *options) measure(ctx context.Context, common config.Common, suite scenario.Suite, r *report.Report, progress io.Writer) (err error) {
@@ -87,7 +98,10 @@ func (o *options) measure(ctx context.Context, common config.Common, suite scena
 		if ctx.Err() != nil {
 			err = errors.New("interrupted")
 		}
-		err = errors.Join(err, b.Close(ctx))
+		if !o.local {
+			fmt.Fprintln(progress, "Deleting the namespace", b.Namespace())
+			err = errors.Join(err, b.Close(ctx))
+		}
 	}()
 	server, err := t.client.Discovery().ServerVersion()
 	if err != nil {
@@ -99,7 +113,10 @@ func (o *options) measure(ctx context.Context, common config.Common, suite scena
 	}
 	r.Cluster = t.about
 	r.Cluster.Version, r.Cluster.Nodes = server.GitVersion, len(nodes)
-	fmt.Fprintf(progress, "%v; working in the namespace %s\n", r.Cluster, b.Namespace())
+	fmt.Fprintln(progress, r.Cluster)
+	if !o.local {
+		fmt.Fprintln(progress, "Working in the namespace", b.Namespace())
+	}
 	r.Cases, err = suite.Run(ctx, b, t.host)
 	return err
 }
@@ -109,7 +126,8 @@ func startLocal(ctx context.Context, options local.Options) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &target{cluster.Client, cluster.Host, report.Cluster{Server: "local", Cores: runtime.NumCPU(), QPS: options.QPS}, cluster.Stop}, nil
+	// Not the method value, which would stop the control plane of now, and not one that has replaced it.
+	return &target{cluster.Client, cluster, report.Cluster{Server: "local", Cores: runtime.NumCPU(), QPS: options.QPS}, func() { cluster.Stop() }}, nil
 }
 
 func connect(kubeconfig string) (*target, error) {

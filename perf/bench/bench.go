@@ -21,7 +21,8 @@ import (
 	"github.com/allot-scheduler/allot/perf/config"
 )
 
-const requestLimit = 30 * time.Second
+// patience is how long the cluster may take over what is not measured, such as clearing up.
+const patience = time.Minute
 
 // Bench is a namespace of our own on a cluster.
 type Bench struct {
@@ -34,27 +35,36 @@ type Bench struct {
 
 // Open creates the namespace. Close deletes it.
 func Open(ctx context.Context, client kubernetes.Interface, common config.Common, progress io.Writer) (*Bench, error) {
+	b := &Bench{common: common, progress: progress}
+	return b, b.MoveTo(ctx, client)
+}
+
+// MoveTo goes on in a new namespace of a cluster that has replaced the last.
+func (b *Bench) MoveTo(ctx context.Context, client kubernetes.Interface) error {
 	// An interrupt must not cut this short, or we would not know what to delete.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestLimit)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
 	namespace, err := client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
-		GenerateName: common.Namespace + "-perf-",
+		GenerateName: b.common.Namespace + "-perf-",
 		Labels:       map[string]string{"app.kubernetes.io/managed-by": "allot-perf"},
 		// Allot's and YuniKorn's webhooks would hand every pod to their own scheduler.
 		Annotations: map[string]string{"yunikorn.apache.org/namespace.enableYuniKorn": "false"},
 	}}, metav1.CreateOptions{})
 	if err != nil {
-		return nil, fmt.Errorf("cannot create a namespace to work in: %w", err)
+		return fmt.Errorf("cannot create a namespace to work in: %w", err)
 	}
-	return &Bench{client: client, common: common, namespace: namespace, progress: progress}, nil
+	b.client, b.namespace = client, namespace
+	return nil
 }
 
 // Namespace is the namespace's name.
 func (b *Bench) Namespace() string { return b.namespace.Name }
 
+func (b *Bench) maxWait() time.Duration { return time.Duration(b.common.MaxWaitSeconds) * time.Second }
+
 // Close deletes the namespace, and with it any pods that are left, even if ctx has ended.
 func (b *Bench) Close(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestLimit)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
 	err := persist(ctx, func() error {
 		return b.client.CoreV1().Namespaces().Delete(ctx, b.Namespace(), *metav1.NewPreconditionDeleteOptions(string(b.namespace.UID)))

@@ -50,7 +50,9 @@ func (b *Bench) Begin(ctx context.Context, title, scheduler string, kinds []*Kin
 			func(options *metav1.ListOptions) { options.LabelSelector = trialLabel + "=" + t.id }),
 		Transform: func(object any) (any, error) {
 			pod := object.(*corev1.Pod)
-			t.see(pod) // Here, because the transform is the first to get an event.
+			if pod.UID != "" { // A list may pass through twice.
+				t.see(pod) // Here, because the transform is the first to get an event.
+			}
 			return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, ResourceVersion: pod.ResourceVersion}}, nil
 		},
 		Handler: cache.ResourceEventHandlerFuncs{DeleteFunc: t.seeGone},
@@ -60,9 +62,11 @@ func (b *Bench) Begin(ctx context.Context, title, scheduler string, kinds []*Kin
 	running.Go(func() { informer.RunWithContext(watching) })
 	running.Go(func() { t.showProgress(watching, title) })
 	t.stop = func() { cancel(); running.Wait() }
-	if err := t.until(ctx, informer.HasSynced); err != nil {
+	syncing, giveUp := context.WithTimeout(ctx, patience)
+	defer giveUp()
+	if !cache.WaitForCacheSync(syncing.Done(), informer.HasSynced) {
 		t.stop()
-		return nil, fmt.Errorf("cannot watch pods: %w", err)
+		return nil, errors.New("cannot list and watch the pods of " + b.Namespace())
 	}
 	return t, nil
 }
@@ -109,8 +113,8 @@ func (t *Trial) Create(ctx context.Context, kinds []*Kind) error {
 	fresh := t.pods[first:]
 	t.mu.Unlock()
 	return objects.Each(ctx, fresh, func(ctx context.Context, pod *Pod) error {
-		_, err := t.bench.client.CoreV1().Pods(t.bench.Namespace()).Create(ctx, t.build(pod.Name, pod.Kind), metav1.CreateOptions{})
-		return err
+		// The typed client would decode each answer, with time that the scheduler may need.
+		return t.bench.client.CoreV1().RESTClient().Post().Namespace(t.bench.Namespace()).Resource("pods").Body(t.build(pod.Name, pod.Kind)).Do(ctx).Error()
 	})
 }
 
@@ -145,42 +149,64 @@ func (t *Trial) Pods() []Pod {
 // that have not are failed or gone.
 func (t *Trial) Await(ctx context.Context, stage Stage) error {
 	var settled int // The pods before this index need no further look.
-	err := t.until(ctx, func() bool {
-		t.mu.Lock()
-		defer t.mu.Unlock()
+	err := t.until(ctx, t.bench.maxWait(), func() bool {
 		for settled < len(t.pods) && (t.pods[settled].Reached(stage) || t.pods[settled].Reached(Gone) || t.pods[settled].failed) {
 			settled++
 		}
 		return settled == len(t.pods)
 	})
+	return t.lateFor(stage, cmp.Or(err, errors.New("they failed or were deleted")))
+}
+
+// AwaitOne waits for any pod, if there is one, to reach a stage.
+func (t *Trial) AwaitOne(ctx context.Context, stage Stage) error {
+	if err := t.until(ctx, t.bench.maxWait(), func() bool { return t.reached[stage] > 0 || len(t.pods) == 0 }); err != nil {
+		return t.lateFor(stage, err)
+	}
+	return nil
+}
+
+// lateFor returns an error about the pods that have not reached a stage, if there are any.
+func (t *Trial) lateFor(stage Stage, why error) error {
 	late := slices.DeleteFunc(t.Pods(), func(pod Pod) bool { return pod.Reached(stage) })
 	if len(late) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%d pods did not reach %v: %w; %s: %s", len(late), stage, cmp.Or(err, errors.New("they failed or were deleted")),
-		late[0].Name, cmp.Or(late[0].Trouble, "no reason is given, so check that the scheduler "+t.scheduler+" is running"))
+	return fmt.Errorf("%d pods did not reach %v: %w; %s", len(late), stage, why, t.explain(&late[0]))
 }
 
-func (t *Trial) until(ctx context.Context, done func() bool) error {
-	limit := t.bench.common.MaxWaitSeconds
-	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, time.Duration(limit)*time.Second, true,
-		func(context.Context) (bool, error) { return done(), nil })
+// explain says what a pod waits for.
+func (t *Trial) explain(pod *Pod) string {
+	switch {
+	case pod.Trouble != "":
+		return pod.Name + ": " + pod.Trouble
+	case pod.Reached(Scheduled):
+		return pod.Name + " gives no reason, so check the kubelet of " + pod.Node
+	}
+	return pod.Name + " gives no reason, so check that the scheduler " + t.scheduler + " is running"
+}
+
+// until polls done, with the trial locked.
+func (t *Trial) until(ctx context.Context, limit time.Duration, done func() bool) error {
+	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, limit, true, func(context.Context) (bool, error) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		return done(), nil
+	})
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("gave up after %d s (maxwaitseconds)", limit)
+		return fmt.Errorf("gave up after %.0f s (maxwaitseconds)", limit.Seconds())
 	}
 	return err
 }
 
-// End deletes the pods and waits until they are gone, so that the next trial finds the
+// End stops watching.
+func (t *Trial) End() { t.stop() }
+
+// Clear deletes the pods and waits until they are gone, so that the next trial finds the
 // cluster as this one did. After an interrupt it leaves them to the namespace's deletion.
-func (t *Trial) End(ctx context.Context) error {
-	defer t.stop()
+func (t *Trial) Clear(ctx context.Context) error {
 	if err := t.Delete(ctx, slices.DeleteFunc(t.Pods(), func(pod Pod) bool { return pod.Reached(Gone) })); err != nil {
 		return err
 	}
-	return t.until(ctx, func() bool {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		return t.reached[Gone] >= t.reached[Created]
-	})
+	return t.until(ctx, max(t.bench.maxWait(), patience), func() bool { return t.reached[Gone] >= t.reached[Created] })
 }

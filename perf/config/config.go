@@ -4,7 +4,6 @@
 package config
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,18 +67,7 @@ type Request struct {
 	// SeparateApplications makes each group an application. Otherwise the case is one.
 	SeparateApplications             bool
 	PriorityClass                    string
-	RequestResources, LimitResources Resources
-}
-
-// Resources is a list of quantities whose errors show the culprit.
-type Resources corev1.ResourceList
-
-// UnmarshalJSON implements [json.Unmarshaler].
-func (r *Resources) UnmarshalJSON(text []byte) error {
-	if err := json.Unmarshal(text, (*corev1.ResourceList)(r)); err != nil {
-		return fmt.Errorf("%s must map resources to quantities such as 100m, 2 or 64Mi", text)
-	}
-	return nil
+	RequestResources, LimitResources corev1.ResourceList
 }
 
 // NodeFairnessCase takes a share of the free resource with equal pods.

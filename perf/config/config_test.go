@@ -1,6 +1,7 @@
 package config
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -105,24 +106,81 @@ func TestScenarioNames(t *testing.T) {
 
 func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 	pods := func(request string) string {
-		return "scenarios: {throughput: {cases: [{requestConfigs: [" + request + "]}]}}"
+		return "scenarios: {throughput: {cases: [{requestConfigs: [\n " + request + "]}]}}"
 	}
 	for text, want := range map[string]string{
-		"common:\n  queue: a\n queue: b":                                           "line 2",
-		"common: {maxwait: 5}":                                                     `unknown field "maxwait"`,
-		"common: {maxwaitseconds: soon}":                                           "MaxWaitSeconds",
-		"common: {maxwaitseconds: -1}":                                             "common: maxwaitseconds is -1",
-		"common: {nodeselector: 'a in'}":                                           "nodeselector",
-		"common: {queue: a b}":                                                     `queue "a b"`,
-		pods("{repeat: 2}"):                                                        "throughput, case 0: each of requestConfigs needs",
-		pods("{numPods: 9999999}"):                                                 "numPods is 9999999",
-		pods("{numPods: 1, requestResources: {memory: 5GB}}"):                      `"5GB"`,
-		"scenarios: {e2e_perf: {schedulerNames: [../x]}}":                          "not a valid scheduler name",
-		"scenarios: {node_fairness: {cases: [{allocatePercentage: 120}]}}":         "allocatePercentage is 120",
-		"scenarios: {queue_fairness: {cases: [{queues: [{name: a}, {name: a}]}]}}": "listed twice",
+		"common:\n  queue: a\n queue: b":                                             "not valid YAML: line 2",
+		"common:\n  maxwait: 5":                                                      `line 2: unknown key "maxwait" in common`,
+		"common:\n  maxwaitseconds: soon":                                            `line 2: maxwaitseconds must be a whole number, not "soon"`,
+		"common:\n  maxwaitseconds: 1.5":                                             "line 2: maxwaitseconds must be a whole number",
+		"common:\n  maxwaitseconds: 0":                                               "line 2: maxwaitseconds is 0",
+		"common:\n  nodeselector: 'a in'":                                            "line 2: nodeselector",
+		"common:\n  nodeselector: {a: b}":                                            "line 2: nodeselector must be a single value",
+		"common:\n  queue: a b":                                                      `line 2: the queue "a b"`,
+		"common:\n  queue: a\n  queue: b":                                            `line 3: mapping key "queue" already defined`,
+		"common:\n  Queue: a\n  queue: b":                                            "line 3: the key queue is there twice",
+		"common: {}\n---\nscenarios: {}":                                             "line 2: a second YAML document",
+		"common:\n  podspec:\n    containers:\n      - name: a\n        imag: b":     `line 5: unknown key "imag" in an item of containers`,
+		"common:\n  podspec:\n    tolerations:\n      key: a":                        "line 3: tolerations must be a list",
+		pods("{repeat: 2}"):                                                          "line 2: each of requestConfigs needs",
+		pods("{numPods: 9999999}"):                                                   "line 2: numPods is 9999999",
+		pods("{numPods: 5000, repeat: 5000}"):                                        "line 1: the case has 25000000 pods",
+		pods("{numPods: 1, requestResources: {memory: 5GB}}"):                        `line 2: memory must be a quantity such as 100m, 2 or 64Mi, not "5GB"`,
+		"scenarios: {e2e_perf: {schedulerNames: [a,\n ../x]}}":                       `line 2: "../x" is not a valid scheduler name`,
+		"scenarios: {e2e_perf: {schedulerNames: [a,\n a]}}":                          "line 2: the scheduler a is listed twice",
+		"scenarios: {node_fairness: {cases: [{\n allocatePercentage: 120}]}}":        "line 2: allocatePercentage is 120",
+		"scenarios: {queue_fairness: {cases: [{queues: [{name: a},\n {name: a}]}]}}": "line 2: the queue a is listed twice",
 	} {
 		if _, err := Parse([]byte(text), Choice{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestALocalRunIsRefusedOnlyTheSchedulersThatItWouldNeed(t *testing.T) {
+	mustParse(t, "common: {schedulername: yunikorn}\nscenarios: {e2e_perf: {cases: [{schedulerName: allot, requestConfigs: [{numPods: 1}]}]}}", Choice{Local: true})
+	if _, err := Parse([]byte(perfTools), Choice{Local: true}); err == nil || !strings.HasPrefix(err.Error(), "line 4: --local cannot run the scheduler yunikorn") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFileMayUseAllOfYAML(t *testing.T) {
+	t.Setenv("HOME", "/home/ana")
+	c := mustParse(t, `
+common:
+  outputrootpath: ~/results
+  podspec:
+    securityContext:
+    containers: [{name: 1, env: [{name: DEBUG, value: true}], readinessProbe: {tcpSocket: {port: 80}}}]
+scenarios:
+  node_fairness:
+  throughput:
+    cases:
+      - requestConfigs:
+          - &small {numPods: "5", requestResources: {cpu: 1.5}}
+          - {<<: *small, numPods: 7}
+`, Choice{})
+	container, groups := c.Common.PodSpec.Containers[0], c.Scenarios.Throughput.Cases[0].RequestConfigs
+	for what, holds := range map[string]bool{
+		"path":      c.Common.OutputRootPath == "/home/ana/results",
+		"container": container.Name == "1" && container.Env[0].Value == "true" && container.ReadinessProbe.TCPSocket.Port.IntVal == 80,
+		"empty key": c.Common.PodSpec.SecurityContext == nil && len(c.Scenarios.NodeFairness.Cases) == 1 && c.Scenarios.E2E == nil,
+		"merge":     groups[0].NumPods == 5 && groups[1].NumPods == 7 && groups[1].RequestResources.Cpu().MilliValue() == 1500,
+	} {
+		if !holds {
+			t.Errorf("misread the %s: %+v", what, c)
+		}
+	}
+}
+
+func TestThePublishedSettingIsAValidFile(t *testing.T) {
+	text, err := os.ReadFile("../../examples/perf/published.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range mustParse(t, string(text), Choice{Local: true}).Scenarios.Throughput.Cases {
+		if r := c.RequestConfigs[0]; r.NumPods*r.Repeat != 50_000 {
+			t.Errorf("got %+v", c)
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/allot-scheduler/allot/internal/child"
 	"github.com/allot-scheduler/allot/internal/controlplane"
@@ -35,41 +36,63 @@ type Options struct {
 // Cluster is a running local cluster.
 type Cluster struct {
 	*controlplane.ControlPlane
-	qps int
+	options Options
 }
 
 // Start brings up the cluster without a scheduler. Its nodes have 32 cores and 256Gi, in three zones.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
+	c := &Cluster{options: options}
+	return c, c.start(ctx)
+}
+
+func (c *Cluster) start(ctx context.Context) error {
 	cp, err := controlplane.Start(ctx, controlplane.Options{})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	nodes := make([]*corev1.Node, options.Nodes)
+	nodes := make([]*corev1.Node, c.options.Nodes)
 	for i := range nodes {
 		nodes[i] = objects.Node(fmt.Sprint("node-", i), "32", "256Gi", fmt.Sprint(corev1.LabelTopologyZone, "=zone-", i%3))
 	}
 	if err := objects.CreateNodes(ctx, cp.Client, nodes...); err != nil {
 		cp.Stop()
-		return nil, err
+		return err
 	}
-	return &Cluster{cp, options.QPS}, nil
+	c.ControlPlane = cp
+	return nil
 }
 
-// Host starts one scheduler, and KWOK if pods must start. Each run has its own, since an idle
+// Renew implements [scenario.Host].
+func (c *Cluster) Renew(ctx context.Context) (kubernetes.Interface, error) {
+	c.Stop()
+	if err := c.start(ctx); err != nil {
+		return nil, err
+	}
+	return c.Client, nil
+}
+
+// Serve starts one scheduler, and KWOK if pods must start. Each run has its own, since an idle
 // scheduler still spends CPU on watching, and KWOK would carry a backlog into the next run.
-func (c *Cluster) Host(ctx context.Context, scheduler string, needs scenario.Needs) (stop func(), err error) {
+func (c *Cluster) Serve(ctx context.Context, scheduler string, needs scenario.Needs, crashed func(error)) (stop func(), err error) {
 	var running processes
 	if needs.Kubelets {
 		err = running.add(c.StartKWOK(ctx))
 	}
 	if err == nil && scheduler == config.KubeScheduler {
-		err = running.add(c.StartScheduler(ctx, controlplane.SchedulerOptions{QPS: c.qps}))
+		err = running.add(c.StartScheduler(ctx, controlplane.SchedulerOptions{QPS: c.options.QPS}))
 	} else if err == nil {
 		err = c.startAllot(ctx, needs.Contest, &running)
 	}
 	if err != nil {
 		running.stop()
 		return nil, err
+	}
+	for _, process := range running {
+		go func() {
+			<-process.Done()
+			lines := strings.SplitAfter(process.Log(), "\n")
+			crashed(fmt.Errorf("the scheduler or KWOK has ended; its log ends with:\n%s", strings.Join(lines[max(0, len(lines)-10):], "")))
+		}()
 	}
 	return running.stop, nil
 }
@@ -143,16 +166,12 @@ func probe(ctx context.Context, url string) error {
 func (c *Cluster) configure(ctx context.Context, contest config.QueueFairnessCase) error {
 	var queues []string
 	for _, queue := range contest.Queues {
-		name, ok := strings.CutPrefix(queue.Name, "root.")
-		if !ok || strings.Contains(name, ".") {
-			return fmt.Errorf("with --local, a queue's name must have the form root.NAME, unlike %s", queue.Name)
-		}
-		queues = append(queues, fmt.Sprintf("{name: %q, resources: {guaranteed: {%q: %d}}}", name, contest.ResourceName, queue.Weight))
+		queues = append(queues, fmt.Sprintf("{name: %q, resources: {guaranteed: {%q: %d}}}", strings.TrimPrefix(queue.Name, "root."), contest.ResourceName, queue.Weight))
 	}
 	_, err := c.Client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Apply(ctx,
 		applycorev1.ConfigMap(config.Allot+"-configs", metav1.NamespaceSystem).WithData(map[string]string{
-			"kubernetes.qps":   strconv.Itoa(c.qps),
-			"kubernetes.burst": strconv.Itoa(c.qps),
+			"kubernetes.qps":   strconv.Itoa(c.options.QPS),
+			"kubernetes.burst": strconv.Itoa(c.options.QPS),
 			"queues.yaml": `partitions: [{name: default, placementrules: [{name: provided, create: true}], ` +
 				`queues: [{name: root, submitacl: "*", queues: [` + strings.Join(queues, ", ") + `]}]}]`,
 		}), metav1.ApplyOptions{FieldManager: "allot-perf", Force: true})

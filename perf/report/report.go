@@ -53,7 +53,7 @@ func (c Cluster) String() string {
 func (r *Report) Failures() int {
 	var n int
 	for _, c := range r.Cases {
-		n += len(sectionOf(c).Failures)
+		n += len(r.sectionOf(c).Failures)
 	}
 	return n
 }
@@ -83,8 +83,11 @@ var presenters = map[config.Scenario]func(scenario.Case) section{
 	config.Throughput: throughput, config.NodeFairness: nodeFairness, config.E2E: e2e, config.QueueFairness: queueFairness,
 }
 
-func sectionOf(c scenario.Case) section {
+func (r *Report) sectionOf(c scenario.Case) section {
 	s := presenters[c.Scenario](c)
+	if c.Scenario == config.Throughput && len(s.Charts) > 0 {
+		s.Charts[0].Title += fmt.Sprintf(" on %d nodes", r.Cluster.Nodes)
+	}
 	s.Title = strings.TrimSuffix(fmt.Sprintf("%s, case %d: %s", c.Scenario, c.Index, c.Description), ": ")
 	for _, run := range c.Runs {
 		if run.Error != "" {
@@ -102,7 +105,7 @@ func sectionOf(c scenario.Case) section {
 func (r *Report) Print(out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, c := range r.Cases {
-		s := sectionOf(c)
+		s := r.sectionOf(c)
 		fmt.Fprintf(w, "\n%s\n", s.Title)
 		for _, failure := range s.Failures {
 			fmt.Fprintf(w, "  %s\n", failure)
@@ -136,7 +139,7 @@ func (r *Report) Write(dir string) error {
 	}
 	var sections []section
 	for _, c := range r.Cases {
-		s := sectionOf(c)
+		s := r.sectionOf(c)
 		for i := range s.Charts {
 			svg, err := s.Charts[i].svg()
 			if err := errors.Join(err, write(s.Charts[i].File, svg)); err != nil {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/allot-scheduler/allot/perf/scenario"
 )
@@ -19,11 +20,11 @@ func floats(counts []int) []float64 {
 }
 
 func throughput(c scenario.Case) section {
-	t := table{Head: []string{"scheduler", "scheduled", "pods/s", "created/s", "last bind", "median wait", "p99 wait"}}
+	t := table{Head: []string{"scheduler", "scheduled", "pods/s", "peak/s", "created/s", "last bind", "median wait", "p99 wait"}}
 	lines := chart{Title: "Scheduling throughput", x: "seconds", y: "pods scheduled (dashed: created)"}
 	for i, run := range c.Runs {
 		if r := run.Throughput; r != nil {
-			t.add(run.Scheduler, fmt.Sprintf("%d of %d", r.Scheduled, r.Pods), rate(r.PodsPerSecond), rate(r.CreatedPerSecond),
+			t.add(run.Scheduler, fmt.Sprintf("%d of %d", r.Scheduled, r.Pods), rate(r.PodsPerSecond), r.PeakPerSecond, rate(r.CreatedPerSecond),
 				secs(r.LastBindSeconds), secs(r.Wait.Median), secs(r.Wait.P99))
 			lines.series = append(lines.series, series{name: run.Scheduler, color: distinct(i), x: r.Seconds, y: floats(r.ScheduledSoFar), target: floats(r.CreatedSoFar)})
 		}
@@ -64,7 +65,7 @@ func nodeFairness(c scenario.Case) section {
 }
 
 func e2e(c scenario.Case) section {
-	steps := table{Head: []string{"scheduler", "from", "to", "pods", "mean", "median", "p99", "max", "pods/s", "peak/s"}}
+	steps := table{Head: []string{"scheduler", "from", "to", "pods", "mean", "median", "p99", "max", "share", "pods/s", "peak/s"}}
 	slowest := table{Head: []string{"scheduler", "slowest pods", "node", "total"}}
 	nodes := table{Head: []string{"scheduler", "least pods a node", "mean", "most"}}
 	bars := chart{Title: "Mean time on the way to each stage", x: "seconds", form: stackedBars}
@@ -73,8 +74,9 @@ func e2e(c scenario.Case) section {
 		if r == nil {
 			continue
 		}
-		for _, s := range append(r.Steps[:len(r.Steps):len(r.Steps)], r.Total) {
-			steps.add(run.Scheduler, s.From, s.To, s.Pods, secs(s.Seconds.Mean), secs(s.Seconds.Median), secs(s.Seconds.P99), secs(s.Seconds.Max), rate(s.PodsPerSecond), s.PeakPerSecond)
+		for _, s := range append(slices.Clip(r.Steps), r.Total) {
+			steps.add(run.Scheduler, s.From, s.To, s.Pods, secs(s.Seconds.Mean), secs(s.Seconds.Median), secs(s.Seconds.P99), secs(s.Seconds.Max),
+				percent(s.Share), rate(s.PodsPerSecond), s.PeakPerSecond)
 		}
 		for _, pod := range r.Slowest {
 			row := []any{run.Scheduler, pod.Name, pod.Node, secs(pod.TotalSeconds)}

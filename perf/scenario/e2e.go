@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/allot-scheduler/allot/perf/bench"
 	"github.com/allot-scheduler/allot/perf/config"
@@ -24,10 +25,12 @@ type E2E struct {
 
 // Step is the way from one stage to another. The rates are those of pods arriving at To.
 type Step struct {
-	From          string  `json:"from"`
-	To            string  `json:"to"`
-	Pods          int     `json:"pods"`
-	Seconds       Spread  `json:"seconds"`
+	From    string `json:"from"`
+	To      string `json:"to"`
+	Pods    int    `json:"pods"`
+	Seconds Spread `json:"seconds"`
+	// Share is its part of the time from creation to ready, for the pods that got that far.
+	Share         float64 `json:"share_percent"`
 	PodsPerSecond float64 `json:"pods_per_second"`
 	PeakPerSecond int     `json:"peak_per_second"`
 }
@@ -45,8 +48,17 @@ func e2eJob(c config.PodsCase, slowest int, j *job) {
 }
 
 func stepOf(pods []bench.Pod, from, to bench.Stage) Step {
+	var part, whole time.Duration
+	for i := range pods {
+		if pod := &pods[i]; pod.Reached(bench.Ready) {
+			part, whole = part+pod.At[to]-pod.At[from], whole+pod.At[bench.Ready]-pod.At[bench.Created]
+		}
+	}
 	arrivals := momentsOf(pods, to)
-	return Step{From: from.String(), To: to.String(), Pods: len(arrivals), Seconds: spreadOf(pods, from, to), PodsPerSecond: arrivals.rate(), PeakPerSecond: arrivals.peak()}
+	return Step{
+		From: from.String(), To: to.String(), Pods: len(arrivals), Seconds: spreadOf(pods, from, to),
+		Share: tenths(100 * float64(part) / float64(max(whole, 1))), PodsPerSecond: arrivals.rate(), PeakPerSecond: arrivals.peak(),
+	}
 }
 
 func e2eOf(pods []bench.Pod, slowest int) *E2E {

@@ -77,7 +77,7 @@ func nodeFairnessOf(pods []bench.Pod, nodes []bench.Node, size int64) *NodeFairn
 	result := &NodeFairness{Nodes: len(nodes), Pods: len(pods)}
 	bound := slices.DeleteFunc(slices.Clone(pods), func(pod bench.Pod) bool { return !pod.Reached(bench.Scheduled) })
 	slices.SortFunc(bound, func(a, b bench.Pod) int { return cmp.Compare(a.At[bench.Scheduled], b.At[bench.Scheduled]) })
-	times, inSeconds := timeline(momentsOf(pods, bench.Scheduled).last())
+	times, inSeconds := timeline(momentsOf(pods, bench.Scheduled).last() * 11 / 10) // Or the last state would have no width in a chart.
 	result.Seconds = inSeconds
 
 	added := map[string]int64{}

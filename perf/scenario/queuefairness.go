@@ -3,7 +3,6 @@ package scenario
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -59,7 +58,11 @@ func queueFairnessJob(c config.QueueFairnessCase, j *job) {
 			})
 		}
 		return &plan{kinds: contest.kinds, needs: Needs{Contest: c}, drive: contest.drive,
-			analyse: func(pods []bench.Pod, run *Run) { run.QueueFairness = contest.result(pods) }}, nil
+			analyse: func(pods []bench.Pod, run *Run) {
+				if contest.end > 0 {
+					run.QueueFairness = contest.result(pods)
+				}
+			}}, nil
 	}
 }
 
@@ -68,11 +71,21 @@ type contest struct {
 	config.QueueFairnessCase
 	capacity int
 	kinds    []*bench.Kind // One for each queue.
+	// start is when, by the trial's clock, the first pods existed and the scheduler had bound one.
+	// end is how far the contest got.
+	start, end time.Duration
 }
 
 func (c *contest) drive(ctx context.Context, trial *bench.Trial) error {
+	if err := trial.Create(ctx, c.missing(0, nil)); err != nil {
+		return err
+	}
+	if err := cmp.Or(trial.Await(ctx, bench.Created), trial.AwaitOne(ctx, bench.Scheduled)); err != nil {
+		return err
+	}
+	c.start = trial.Elapsed()
 	ended := map[string]bool{}
-	for now := time.Duration(0); now < duration(c.DurationSeconds); now = trial.Elapsed() {
+	for now := c.start; now < c.start+duration(c.DurationSeconds); now = trial.Elapsed() {
 		var due []bench.Pod
 		alive := map[*bench.Kind]int{}
 		for i, pod := range trial.Pods() {
@@ -84,22 +97,25 @@ func (c *contest) drive(ctx context.Context, trial *bench.Trial) error {
 				alive[pod.Kind]++
 			}
 		}
-		var missing []*bench.Kind
-		for i, queue := range c.Queues {
-			if now >= duration(queue.StartSeconds) {
-				demand := (c.capacity*queue.DemandPercentage + 99) / 100
-				missing = append(missing, slices.Repeat(c.kinds[i:i+1], demand-alive[c.kinds[i]])...)
-			}
-		}
-		if err := cmp.Or(trial.Create(ctx, missing), trial.Delete(ctx, due)); err != nil {
+		if err := cmp.Or(trial.Create(ctx, c.missing(now-c.start, alive)), trial.Delete(ctx, due)); err != nil {
 			return err
 		}
+		c.end = now
 		sleep(ctx, 50*time.Millisecond)
 	}
-	if len(momentsOf(trial.Pods(), bench.Scheduled)) == 0 {
-		return errors.New("no pod was scheduled; check that the scheduler is running and has these queues")
-	}
+	c.end = c.start + duration(c.DurationSeconds)
 	return nil
+}
+
+// missing lists the pods that would bring each queue that has joined up to its demand.
+func (c *contest) missing(now time.Duration, alive map[*bench.Kind]int) (pods []*bench.Kind) {
+	for i, queue := range c.Queues {
+		if now >= duration(queue.StartSeconds) {
+			demand := (c.capacity*queue.DemandPercentage + 99) / 100
+			pods = append(pods, slices.Repeat(c.kinds[i:i+1], demand-alive[c.kinds[i]])...)
+		}
+	}
+	return pods
 }
 
 // runTime is from half to one and a half times the mean, so that pods do not end in waves.
@@ -110,7 +126,7 @@ func (c *contest) runTime(pod int) time.Duration {
 }
 
 func (c *contest) result(pods []bench.Pod) *QueueFairness {
-	times, inSeconds := timeline(duration(c.DurationSeconds))
+	times, inSeconds := timeline(c.end - c.start)
 	result := &QueueFairness{Capacity: c.capacity, Seconds: inSeconds}
 	weights := make([]float64, len(c.Queues))
 	for i, queue := range c.Queues {
@@ -120,10 +136,10 @@ func (c *contest) result(pods []bench.Pod) *QueueFairness {
 	for _, t := range times {
 		demand, used := make([]float64, len(c.Queues)), make([]float64, len(c.Queues))
 		for i := range pods {
-			if pod := &pods[i]; isAt(pod, bench.Created, t) {
+			if pod := &pods[i]; isAt(pod, bench.Created, c.start+t) {
 				queue := slices.Index(c.kinds, pod.Kind)
 				demand[queue] += onePod
-				if isAt(pod, bench.Scheduled, t) {
+				if isAt(pod, bench.Scheduled, c.start+t) {
 					used[queue] += onePod
 				}
 			}

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/client-go/kubernetes"
+
 	"github.com/allot-scheduler/allot/perf/bench"
 	"github.com/allot-scheduler/allot/perf/config"
 )
@@ -31,8 +33,17 @@ type Run struct {
 	QueueFairness *QueueFairness `json:"queue_fairness,omitempty"`
 }
 
-// Host starts a scheduler, and what else a case needs, for the length of one run.
-type Host func(ctx context.Context, scheduler string, needs Needs) (stop func(), err error)
+// Host is a cluster that the tool runs itself.
+type Host interface {
+	// Serve starts a scheduler, and what else a case needs, for the length of one run. It calls crashed if one of them ends early.
+	Serve(ctx context.Context, scheduler string, needs Needs, crashed func(error)) (stop func(), err error)
+	// Renew replaces the cluster by one like it that has never had a pod.
+	Renew(ctx context.Context) (kubernetes.Interface, error)
+}
+
+// manyPods is the size of a run after which a Host's cluster is renewed. That is quicker than
+// deleting the pods, and the next scheduler does not inherit an API server slowed by their history.
+const manyPods = 2000
 
 // Needs is what a case asks of its cluster beyond a scheduler.
 type Needs struct {
@@ -55,7 +66,6 @@ type plan struct {
 type job struct {
 	Case
 	schedulers []string
-	backlog    bool
 	linger     time.Duration
 	plan       func(context.Context, *bench.Bench) (*plan, error)
 }
@@ -83,32 +93,24 @@ func NewSuite(s config.Scenarios) Suite {
 	return Suite{append(jobs, jobsOf(config.QueueFairness, s.QueueFairness, queueFairnessJob)...)}
 }
 
-// Check says why the suite cannot run, before anything is started.
-func (s Suite) Check(local bool) error {
-	for _, j := range s.jobs {
-		if j.backlog && !local {
-			return fmt.Errorf("%s, case %d: backlog needs --local, because it starts the scheduler late", j.Scenario, j.Index)
-		}
-		for _, name := range j.schedulers {
-			if local && name != config.Allot && name != config.KubeScheduler {
-				return fmt.Errorf("--local cannot run the scheduler %s; add --schedulers %s,%s", name, config.Allot, config.KubeScheduler)
-			}
-		}
-	}
-	return nil
-}
-
 // Run runs every case under each of its schedulers. A run that fails does not stop the others,
 // unless its pods cannot be cleared away. host is nil where the schedulers run already.
 func (s Suite) Run(ctx context.Context, b *bench.Bench, host Host) ([]Case, error) {
+	r := runner{bench: b, host: host}
 	var cases []Case
 	for _, j := range s.jobs {
 		cases = append(cases, j.Case)
 		for _, scheduler := range j.schedulers {
-			run, err := j.run(ctx, b, host, scheduler)
+			run := Run{Scheduler: scheduler}
+			failure, fatal := r.run(ctx, &j, &run)
+			if failure != nil && ctx.Err() != nil {
+				run.Error = "interrupted"
+			} else if failure != nil {
+				run.Error = failure.Error()
+			}
 			last := &cases[len(cases)-1]
 			last.Runs = append(last.Runs, run)
-			if err := cmp.Or(ctx.Err(), err); err != nil {
+			if err := cmp.Or(ctx.Err(), fatal); err != nil {
 				return cases, err
 			}
 		}
@@ -116,29 +118,53 @@ func (s Suite) Run(ctx context.Context, b *bench.Bench, host Host) ([]Case, erro
 	return cases, nil
 }
 
-func (j *job) run(ctx context.Context, b *bench.Bench, host Host, scheduler string) (run Run, cleanUp error) {
-	run.Scheduler = scheduler
-	p, err := j.plan(ctx, b)
+// runner is the state that one run leaves to the next.
+type runner struct {
+	bench *bench.Bench
+	host  Host
+	// spent says that the host's cluster still has the pods of a run.
+	spent bool
+}
+
+// run fills in the result. It returns why this run failed, and why no other can follow.
+func (r *runner) run(ctx context.Context, j *job, result *Run) (failure, fatal error) {
+	if err := r.renew(ctx); err != nil {
+		return err, err
+	}
+	p, err := j.plan(ctx, r.bench)
 	if err != nil {
-		run.Error = err.Error()
-		return run, nil
+		return err, nil
 	}
-	trial, err := b.Begin(ctx, fmt.Sprintf("%s, case %d, under %s", j.Scenario, j.Index, scheduler), scheduler, p.kinds)
+	trial, err := r.bench.Begin(ctx, fmt.Sprintf("%s, case %d, under %s", j.Scenario, j.Index, result.Scheduler), result.Scheduler, p.kinds)
 	if err != nil {
-		run.Error = err.Error()
-		return run, nil
+		return err, nil
 	}
-	if err := p.perform(ctx, trial, host, scheduler); err != nil {
-		run.Error = err.Error()
-	}
-	if pods := trial.Pods(); len(pods) > 0 {
-		p.analyse(pods, &run)
+	defer trial.End()
+	failure = p.perform(ctx, trial, r.host, result.Scheduler)
+	pods := trial.Pods()
+	if len(pods) > 0 {
+		p.analyse(pods, result)
 	}
 	sleep(ctx, j.linger)
-	if err := trial.End(ctx); err != nil {
-		return run, fmt.Errorf("cannot delete the pods of %s, case %d: %w", j.Scenario, j.Index, err)
+	if r.spent = r.host != nil && len(pods) >= manyPods; r.spent {
+		return failure, nil
 	}
-	return run, nil
+	if err := trial.Clear(ctx); err != nil {
+		return failure, fmt.Errorf("cannot delete the pods of %s, case %d: %w", j.Scenario, j.Index, err)
+	}
+	return failure, nil
+}
+
+func (r *runner) renew(ctx context.Context) error {
+	if !r.spent {
+		return nil
+	}
+	client, err := r.host.Renew(ctx)
+	if err != nil {
+		return err
+	}
+	r.spent = false
+	return r.bench.MoveTo(ctx, client)
 }
 
 func (p *plan) perform(ctx context.Context, trial *bench.Trial, host Host, scheduler string) error {
@@ -147,14 +173,20 @@ func (p *plan) perform(ctx context.Context, trial *bench.Trial, host Host, sched
 			return err
 		}
 	}
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
 	if host != nil {
-		stop, err := host(ctx, scheduler, p.needs)
+		stop, err := host.Serve(ctx, scheduler, p.needs, end)
 		if err != nil {
 			return err
 		}
 		defer stop()
 	}
-	return p.drive(ctx, trial)
+	err := p.drive(ctx, trial)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
 }
 
 // submit is the plan of most scenarios: create the pods, and wait until all reach a stage.

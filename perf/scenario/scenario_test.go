@@ -32,7 +32,7 @@ func last[T any](all []T) T { return all[len(all)-1] }
 func TestThroughputRunsFromTheFirstBindToTheLast(t *testing.T) {
 	got := throughputOf([]bench.Pod{pod("a", "n", 10, 1010), pod("b", "n", 20, 1260), pod("c", "n", 30, 1510), pod("waits", "", 40)})
 	expect(t, &Throughput{
-		Pods: 4, Scheduled: 3, PodsPerSecond: 4, CreatedPerSecond: 100, LastBindSeconds: 1.51,
+		Pods: 4, Scheduled: 3, PodsPerSecond: 4, PeakPerSecond: 3, CreatedPerSecond: 100, LastBindSeconds: 1.51,
 		Wait: Spread{Mean: 1.24, Median: 1.24, P99: 1.48, Max: 1.48},
 	}, got, cmpopts.IgnoreFields(Throughput{}, "Seconds", "CreatedSoFar", "ScheduledSoFar"))
 	expect(t, []int{0, 3, 4}, []int{got.ScheduledSoFar[0], last(got.ScheduledSoFar), last(got.CreatedSoFar)})
@@ -43,6 +43,7 @@ func TestE2EFindsTheSlowestPodsAndTheBusiestSecond(t *testing.T) {
 		pod("quick", "n1", 1, 11, 21, 31, 41, 51), pod("slow", "n1", 100, 200, 400, 700, 1100, 1600), pod("stuck", "n2", 5, 1300),
 	}, 1)
 	expect(t, []SlowPod{{Name: "slow", Node: "n1", TotalSeconds: 1.5, StepSeconds: []float64{0.1, 0.2, 0.3, 0.4, 0.5}}}, got.Slowest)
+	expect(t, []float64{7.1, 100}, []float64{got.Steps[0].Share, got.Total.Share})
 	expect(t, []int{3, 2, 2, 1, 2}, []int{got.Steps[0].Pods, got.Steps[0].PeakPerSecond, got.Total.Pods, got.LeastPerNode, got.MostPerNode})
 }
 
@@ -64,8 +65,8 @@ func TestWhatAQueueDoesNotWantGoesToTheOthersByWeight(t *testing.T) {
 }
 
 func TestAStarvedQueueShowsAsShortfall(t *testing.T) {
-	c := contest{capacity: 2, kinds: []*bench.Kind{{}, {}}, QueueFairnessCase: config.QueueFairnessCase{
-		DurationSeconds: 10, Queues: []config.Queue{{Name: "fed", Weight: 1}, {Name: "starved", Weight: 1}},
+	c := contest{capacity: 2, end: 10 * time.Second, kinds: []*bench.Kind{{}, {}}, QueueFairnessCase: config.QueueFairnessCase{
+		Queues: []config.Queue{{Name: "fed", Weight: 1}, {Name: "starved", Weight: 1}},
 	}}
 	pods := []bench.Pod{pod("a", "n", 1, 1), pod("b", "n", 1, 1), pod("waits for the second half", "", 5000)}
 	pods[0].Kind, pods[1].Kind, pods[2].Kind = c.kinds[0], c.kinds[0], c.kinds[1]

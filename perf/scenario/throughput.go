@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/allot-scheduler/allot/perf/bench"
 	"github.com/allot-scheduler/allot/perf/config"
 )
@@ -17,6 +15,7 @@ type Throughput struct {
 	Scheduled int `json:"scheduled"`
 	// PodsPerSecond runs from the first bind to the last. It cannot beat CreatedPerSecond without a backlog.
 	PodsPerSecond    float64 `json:"pods_per_second"`
+	PeakPerSecond    int     `json:"peak_per_second"`
 	CreatedPerSecond float64 `json:"created_per_second"`
 	LastBindSeconds  float64 `json:"last_bind_seconds"`
 	// Wait is from a pod's creation to its bind.
@@ -32,7 +31,7 @@ func throughputJob(c config.PodsCase, j *job) {
 }
 
 func podsJob(c config.PodsCase, j *job, until bench.Stage, analyse func([]bench.Pod, *Run)) {
-	j.Description, j.backlog = c.Description, c.Backlog
+	j.Description = c.Description
 	if c.SchedulerName != "" {
 		j.schedulers = []string{c.SchedulerName}
 	}
@@ -49,7 +48,7 @@ func podsJob(c config.PodsCase, j *job, until bench.Stage, analyse func([]bench.
 				return nil, fmt.Errorf("a case may have at most %d pods", config.MaxPods)
 			}
 			for group := range r.Repeat {
-				kind := &bench.Kind{PriorityClass: r.PriorityClass, Requests: corev1.ResourceList(r.RequestResources), Limits: corev1.ResourceList(r.LimitResources)}
+				kind := &bench.Kind{PriorityClass: r.PriorityClass, Requests: r.RequestResources, Limits: r.LimitResources}
 				if r.SeparateApplications {
 					kind.Application = fmt.Sprintf("-%d-%d", i, group)
 				}
@@ -70,7 +69,7 @@ func throughputOf(pods []bench.Pod) *Throughput {
 	times, inSeconds := timeline(max(created.last(), scheduled.last()))
 	return &Throughput{
 		Pods: len(pods), Scheduled: len(scheduled),
-		PodsPerSecond: scheduled.rate(), CreatedPerSecond: created.rate(), LastBindSeconds: seconds(scheduled.last()),
+		PodsPerSecond: scheduled.rate(), PeakPerSecond: scheduled.peak(), CreatedPerSecond: created.rate(), LastBindSeconds: seconds(scheduled.last()),
 		Wait:    spreadOf(pods, bench.Created, bench.Scheduled),
 		Seconds: inSeconds, CreatedSoFar: created.sampled(times), ScheduledSoFar: scheduled.sampled(times),
 	}
