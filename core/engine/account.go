@@ -22,9 +22,9 @@ type account struct {
 	// members counts the applications charged to a user's or group's account.
 	members int
 
-	// gates are those that this account keeps closed.
-	gates    []*gate
-	loosened bool
+	// quotaGate and slotGate are set while lines are parked for its limits.
+	quotaGate, slotGate *gate
+	loosened            bool
 }
 
 // allowance is the limits of an account.

@@ -9,13 +9,9 @@ import (
 // allocate tries the next line in the order: it places its first ask or its gang, or
 // parks it. It reports whether there was a line to try.
 func (e *Engine) allocate() bool {
-	if !e.hasLineToTry() {
+	l := e.nextLine()
+	if l == nil {
 		return false
-	}
-	l := e.root.nextLine()
-	if l.lot != nil && l.lot.gate.closed {
-		e.setAside(l.lot)
-		return true
 	}
 	o := limitOn(l.app, l.need.size)
 	if o.kind == 0 && !e.tryNodes(l) {
@@ -28,7 +24,7 @@ func (e *Engine) allocate() bool {
 }
 
 func (e *Engine) tryNodes(l *line) bool {
-	if l.need.shut != nil {
+	if l.need.isShut() {
 		return false
 	}
 	if l.gang == nil {

@@ -55,6 +55,7 @@ type application struct {
 	stale      bool
 	lines      []*line
 	ready      heap.Heap[*line]
+	rungs      []*rung
 }
 
 func appInQueue(app *application) *int32 { return &app.inQueue }

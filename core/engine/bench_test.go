@@ -20,6 +20,7 @@ import (
 // rig is an engine with 32-core nodes, and an output that only lists the pods placed.
 type rig struct {
 	*shim
+	began        time.Time
 	leaves, jobs int
 	placed       []string
 }
@@ -31,7 +32,7 @@ func (*rig) HoldNode(string, bool)        {}
 func (*rig) EndApplication(string)        {}
 
 func newRig(b *testing.B, nodes, leaves int) *rig {
-	r := &rig{shim: &shim{t: b, now: start}, leaves: leaves}
+	r := &rig{shim: &shim{t: b, now: start}, leaves: leaves, began: time.Now()}
 	r.Engine = engine.New(engine.Options{Output: r, Events: event.NewRing(100_000), History: engine.NewHistory(), Now: start})
 	r.Configure(r.queues(1000))
 	for i := range nodes {
@@ -76,10 +77,9 @@ func (r *rig) submit(pods int, shape engine.ShapeID) {
 	}
 }
 
-// settle lets a millisecond pass, and schedules all that can be.
+// settle schedules all that can be. The engine gets the real time, by which it paces its reviews.
 func (r *rig) settle() {
-	r.now = r.now.Add(time.Millisecond)
-	r.Advance(r.now)
+	r.Advance(start.Add(time.Since(r.began)))
 	for more := true; more; {
 		more = r.Schedule(500)
 	}

@@ -181,21 +181,19 @@ func (c *checker) checkPod(p *pod, want *recount) {
 
 func (c *checker) checkLine(l *line) {
 	inOrder := l.holder == nil && len(l.members()) > 0
-	c.expect(!l.isGone() && l.slot.Taken() == inOrder, Lines, l.app.ID, "each of its lines is in the order unless it holds or cannot be tried")
+	c.expect(!l.isGone() && (l.slot.Taken() || l.rung != nil) == inOrder, Lines, l.app.ID, "each of its lines is in the order unless it holds or cannot be tried")
 	if l.gang == nil && l.holder == nil {
 		c.metLines++
 	}
-	if l.lot == nil || !l.lot.gate.closed {
+	g := l.gate()
+	if g == nil {
 		return
 	}
 	// Parked work must really be blocked. A gang is left out: it is retried only when room comes free.
-	g := l.lot.gate
-	switch {
-	case g.need == nil:
-		c.expect(g.account.isFull() && !l.app.admitted, Lines, l.app.ID, "it is parked for a limit on applications that binds")
-	case g.account != nil:
-		c.expect(!g.account.max.Admits(g.account.used, l.need.size), Lines, l.app.ID, "it is parked for a quota that binds")
-	case l.gang == nil:
+	passedOver := g.closed || l.rung.lot.aside
+	c.expect(!passedOver || g.need != nil || !g.admits(l.rung.size), Lines, l.app.ID, "it is passed over only while its gate has no room for it")
+	c.expect(g.kind != WaitsForApplicationSlot || !l.app.admitted, Lines, l.app.ID, "it waits to start only if it has not")
+	if g.kind == WaitsForNodes && l.gang == nil && l.findsNoNode() {
 		c.expect(c.choose(l.need.kinds[0]) == nil, Lines, l.app.ID, "it is parked for nodes only while none will do")
 	}
 }

@@ -93,7 +93,7 @@ func New(o Options) *Engine {
 		budgets:   map[string]*budget{},
 		lines:     map[lineKey]*line{},
 		gangNeeds: map[string]*need{},
-		parking:   parking{gates: map[gateKey]*gate{}, lots: map[lotKey]*lot{}},
+		parking:   parking{lots: map[lotKey]*lot{}, rungs: map[rungKey]*rung{}},
 	}
 	e.cluster = constraint.NewCluster(e.index)
 	e.root = e.addQueue(nil, "root", configured)

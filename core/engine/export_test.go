@@ -85,6 +85,7 @@ func (e *Engine) SeeQueues() map[string]SeenQueue {
 
 // SeeWork reports whether the next step could be a placement in turn. It only spares the model time.
 func (e *Engine) SeeWork() bool {
-	l := e.root.nextLine()
-	return e.hasLineToTry() && l.need.shut == nil && (l.lot == nil || !l.lot.gate.closed)
+	e.refresh()
+	l := e.nextLine()
+	return l != nil && !l.need.isShut()
 }

@@ -120,7 +120,7 @@ func (e *Engine) lineUp(g *gang, members []*pod) {
 	l.priority, l.rank = 0, rank{0, int64(g.app.Submitted), g.sequence}
 	found := false
 	for _, p := range members {
-		if r := p.rank(); !p.standIn && (!found || r.before(&l.rank)) {
+		if r := p.rank(); !p.standIn && (!found || r.Before(&l.rank)) {
 			l.priority, l.rank, found = p.priority, r, true
 		}
 	}

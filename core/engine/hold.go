@@ -59,7 +59,7 @@ var lastPreemptor = &holder{rank: rank{int64(preemptor), math.MaxInt64}}
 
 func (h *holder) claim() claim { return claim(h.rank[0]) }
 
-func (h *holder) outranks(other *holder) bool { return h.rank.before(&other.rank) }
+func (h *holder) outranks(other *holder) bool { return h.rank.Before(&other.rank) }
 
 func (h *holder) isDropped() bool { return h.line.holder != h }
 

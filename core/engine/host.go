@@ -17,8 +17,8 @@ type host struct {
 	// present is false for a node that the shim has removed or not yet described.
 	// It exists only because pods are on it.
 	present, cordoned bool
-	// freed says that the host is in parking.freed.
-	freed        bool
+	// freed and fresh say that the host is in those lists of the parking.
+	freed, fresh bool
 	attributes   map[string]string
 	instanceType string
 

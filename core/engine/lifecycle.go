@@ -124,8 +124,8 @@ func (e *Engine) admit(app *application) {
 		return
 	}
 	for _, l := range app.lines {
-		if l.lot != nil && l.lot.gate.kind == WaitsForApplicationSlot {
-			detail := l.lot.gate.account.slotEvent(event.AppRunnableQueue, event.AppRunnableQuota)
+		if g := l.gate(); g != nil && g.kind == WaitsForApplicationSlot {
+			detail := g.account.slotEvent(event.AppRunnableQueue, event.AppRunnableQuota)
 			e.record(event.Application, event.None, detail, app.ID, "", nil)
 			e.unpark(l)
 		}

@@ -13,12 +13,13 @@ type line struct {
 	asks heap.Heap[*pod]
 	gang *gang
 
-	lot    *lot
+	// rung is set while the line is parked.
+	rung   *rung
 	holder *holder
 	slot   heap.Slot
 	inApp  int32
-	// rank is that of the first ask. AppRank is that of the application, while the line is in a lot.
-	rank, appRank rank
+	// rank is that of the first ask.
+	rank rank
 
 	// told is what every ask has been told, unless untold is set.
 	told   verdict
@@ -48,19 +49,14 @@ type need struct {
 	size resource.Amount
 	// kinds are distinct.
 	kinds []*kind
-	// shut is the gate for lack of nodes, while it is closed.
-	shut *gate
+	// gate is set while lines are parked because no node suits them.
+	gate *gate
 	// signature and users are for the needs of gangs.
 	signature string
 	users     int
 }
 
-func (l *line) Before(other *line) bool {
-	if l.appRank != other.appRank {
-		return l.appRank.before(&other.appRank)
-	}
-	return l.rank.before(&other.rank)
-}
+func (l *line) Before(other *line) bool { return l.rank.Before(&other.rank) }
 
 func (l *line) Slot() *heap.Slot { return &l.slot }
 
@@ -229,12 +225,11 @@ func (e *Engine) quit(l *line, p *pod) {
 // rerankLine puts l where it belongs in its lot or, if it has none, among the ready lines.
 func (e *Engine) rerankLine(l *line) {
 	switch {
-	case l.lot != nil:
-		l.appRank = l.app.rank
-		l.lot.lines.Keep(l, true)
-		e.rerankLot(l.lot)
-	case l.need.shut != nil:
-		e.park(l, l.need.shut.obstacle) // Its like have just found no node.
+	case l.rung != nil:
+		l.rung.move(l.rank)
+		e.rerankLot(l.rung.lot)
+	case l.need.isShut():
+		e.park(l, obstacle{kind: WaitsForNodes}) // Its like have just found no node.
 	default:
 		e.setReady(l, true)
 	}
@@ -249,7 +244,7 @@ func (e *Engine) setReady(l *line, ready bool) {
 
 // shelve takes l out of its lot or from among the ready lines.
 func (e *Engine) shelve(l *line) {
-	if l.lot != nil {
+	if l.rung != nil {
 		e.leaveLot(l)
 	}
 	e.setReady(l, false)

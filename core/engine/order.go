@@ -5,20 +5,12 @@ import (
 	"slices"
 
 	"github.com/allot-scheduler/allot/core/heap"
+	"github.com/allot-scheduler/allot/core/treap"
 )
 
-// rank is a place in an order: the first number that differs decides, and lower goes first.
-// Ranks are copies, so that heaps stay sound while what they are made from changes.
-type rank [4]int64
-
-func (r *rank) before(s *rank) bool {
-	for i := range r {
-		if r[i] != s[i] {
-			return r[i] < s[i]
-		}
-	}
-	return false
-}
+// rank is a place in an order. Ranks are copies, so that heaps and trees stay sound while
+// what they are made from changes.
+type rank = treap.Rank
 
 // ranked puts priority before or after position, as a queue's properties say.
 func (q *queue) ranked(priority int32, position, third, fourth int64) rank {
@@ -31,12 +23,12 @@ func (q *queue) ranked(priority int32, position, third, fourth int64) rank {
 func (q *queue) Before(other *queue) bool { return q.beforeRank(&other.rank, other.name) }
 
 func (q *queue) beforeRank(r *rank, name string) bool {
-	return q.rank.before(r) || q.rank == *r && q.name < name
+	return q.rank.Before(r) || q.rank == *r && q.name < name
 }
 
 func (q *queue) Slot() *heap.Slot { return &q.slot }
 
-func (app *application) Before(other *application) bool { return app.rank.before(&other.rank) }
+func (app *application) Before(other *application) bool { return app.rank.Before(&other.rank) }
 
 func (app *application) Slot() *heap.Slot { return &app.slot }
 
@@ -77,6 +69,10 @@ func (e *Engine) refresh() {
 	}
 	e.wake()
 	drain(&e.stale.apps, e.rerank)
+	e.reorderQueues()
+}
+
+func (e *Engine) reorderQueues() {
 	drain(&e.stale.queues, func(q *queue) {
 		q.stale = false
 		q.reorder()
@@ -103,12 +99,9 @@ func (e *Engine) rerank(app *application) {
 	position := q.sort.Position(app.forPolicy())
 	if r := q.ranked(priority, position, int64(app.Submitted), app.sequence); r != app.rank {
 		app.rank = r
-		if len(app.lines) > app.ready.Len() {
-			for _, l := range app.lines {
-				if l.lot != nil {
-					e.rerankLine(l)
-				}
-			}
+		for _, rung := range app.rungs {
+			rung.move(r)
+			e.rerankLot(rung.lot)
 		}
 	}
 	q.readyApps.Keep(app, app.ready.Len() > 0)
@@ -123,7 +116,10 @@ func (q *queue) reorder() {
 		// Floats that are not negative sort as their bits do.
 		share := int64(math.Float64bits(q.shareBase.Share(q.used)))
 		q.rank = q.parent.ranked(priority, share, -int64(q.pendingAsks), 0)
-		q.parent.readyChildren.Keep(q, q.readyApps.Len()+q.lots.Len()+q.readyChildren.Len() > 0)
+		q.parent.readyChildren.Keep(q, q.readyApps.Len()+q.lots.Len()+len(q.wideLots)+q.readyChildren.Len() > 0)
+		for _, r := range q.rungs {
+			r.move(q.rank)
+		}
 	}
 }
 
@@ -140,32 +136,68 @@ func (q *queue) priority() int32 {
 	}
 }
 
-// nextLine returns the first line below q that is worth trying, or nil. A queue's own
-// applications go before its children.
-func (q *queue) nextLine() *line {
-	for q.readyApps.Len()+q.lots.Len() == 0 {
-		if q.readyChildren.Len() == 0 {
-			return nil
-		}
-		q = q.readyChildren.First()
-	}
-	if q.lots.Len() == 0 {
-		return q.readyApps.First().ready.First()
-	}
-	woken := q.lots.First().lines.First()
-	if q.readyApps.Len() > 0 {
-		if l := q.readyApps.First().ready.First(); l.precedesInQueue(woken) {
+// nextLine returns the first line that is worth trying, or nil.
+func (e *Engine) nextLine() *line {
+	for e.hasLineToTry() {
+		if l := e.descend(); l != nil {
 			return l
 		}
+		e.reorderQueues()
 	}
-	return woken
+	return nil
+}
+
+// descend follows the order down from root. A queue's own applications go before its children.
+// It returns nil if it meets a lot that has nothing to try, since that may have led it astray.
+func (e *Engine) descend() *line {
+	var first *line
+	for q := e.root; ; q = q.readyChildren.First() {
+		for _, o := range q.wideLots {
+			l := e.firstIn(o)
+			if l == nil {
+				return nil
+			}
+			first = earlier(first, l)
+		}
+		if q.lots.Len() > 0 {
+			l := e.firstParked(q)
+			if l == nil {
+				return nil
+			}
+			first = earlier(first, l)
+		}
+		if q.readyApps.Len() > 0 {
+			return earlier(first, q.readyApps.First().ready.First())
+		}
+		if q.lots.Len() > 0 || q.readyChildren.Len() == 0 {
+			return first
+		}
+	}
+}
+
+// earlier returns the line whose turn is first. a may be nil.
+func earlier(a, b *line) *line {
+	if a != nil && a.precedes(b) {
+		return a
+	}
+	return b
+}
+
+func (l *line) precedes(other *line) bool {
+	ours, theirs := l.app.queue.lineage, other.app.queue.lineage
+	for i := range min(len(ours), len(theirs)) {
+		if ours[i] != theirs[i] {
+			return ours[i].Before(theirs[i])
+		}
+	}
+	return len(ours) < len(theirs) || len(ours) == len(theirs) && l.precedesInQueue(other)
 }
 
 func (l *line) precedesInQueue(other *line) bool {
 	if l.app != other.app {
 		return l.app.Before(other.app)
 	}
-	return l.rank.before(&other.rank)
+	return l.rank.Before(&other.rank)
 }
 
 // appendLines appends every line below q, parked or not, in the order of their turns.

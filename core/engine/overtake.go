@@ -32,7 +32,7 @@ type passing struct {
 }
 
 func (e *Engine) notePassing(l *line, h *host) {
-	if rs := &e.reviews; len(e.gates) > 0 && len(rs.passings) < maxPassings {
+	if rs := &e.reviews; len(e.lots) > 0 && len(rs.passings) < maxPassings {
 		rs.passings = slices.Grow(rs.passings, 1)[:len(rs.passings)+1]
 		rs.passings[len(rs.passings)-1].describe(l, h, e.sequence)
 	}
@@ -49,7 +49,7 @@ func (p *passing) describe(l *line, h *host, sequence int64) {
 // isBehind reports whether the turn of l is before that which p had.
 func (p *passing) isBehind(l *line) bool {
 	if l.app == p.app {
-		return l.rank.before(&p.askRank)
+		return l.rank.Before(&p.askRank)
 	}
 	lineage := l.app.queue.lineage
 	for i := range min(len(lineage), len(p.lineage)) {
@@ -60,7 +60,7 @@ func (p *passing) isBehind(l *line) bool {
 	if len(lineage) != len(p.lineage) {
 		return len(lineage) < len(p.lineage)
 	}
-	return l.app.rank.before(&p.appRank)
+	return l.app.rank.Before(&p.appRank)
 }
 
 // competes reports whether p uses something that n lacks because of o.

@@ -73,6 +73,8 @@ type queue struct {
 	readyChildren heap.Heap[*queue]
 	readyApps     heap.Heap[*application]
 	lots          heap.Heap[*lot]
+	wideLots      []*lot
+	rungs         []*rung
 }
 
 func queueInParent(q *queue) *int32 { return &q.inParent }

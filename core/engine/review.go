@@ -173,7 +173,7 @@ func (r *review) nodesHaveRoom(l *line) bool {
 		hd, _ := r.slotFor(h, l.members()[0])
 		return hd != nil
 	}
-	if h != nil && !h.hasRoom(now) || h == nil && l.need.shut != nil {
+	if h != nil && !h.hasRoom(now) || h == nil && l.findsNoNode() {
 		return false
 	}
 	fits, known := r.fits[l.need]

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/allot-scheduler/allot/core/policy"
+	"github.com/allot-scheduler/allot/core/treap"
 )
 
 // Index keeps the nodes that take work in order: by score, then by name.
@@ -11,7 +12,7 @@ import (
 // Changes are filed lazily, at the next search, so that a node may be changed many
 // times, or changed and changed back by a trial, for the price of once.
 type Index struct {
-	root    *Node
+	tree    treap.Tree[*Node]
 	byID    []*Node
 	size    int
 	stale   []*Node
@@ -55,13 +56,13 @@ func (x *Index) Keep(n *Node, wanted bool) {
 		}
 		x.byID[n.ID] = n
 		x.size++
-		n.weight, n.initials, n.barren = scramble(n.ID), initialsOf(n.Name), marks{}
+		n.links.Key, n.links.Item, n.barren = keyOf(n.Name), n, marks{}
 		n.most, n.Free = n.storage[0][:0], append(n.storage[1][:0], n.Free...)
 		x.insert(n)
 	default:
 		x.byID[n.ID] = nil
 		x.size--
-		x.remove(n)
+		x.tree.Remove(&n.links)
 	}
 }
 
@@ -83,7 +84,7 @@ func (x *Index) file() {
 	for _, n := range x.stale {
 		n.stale = false
 		if x.Has(n) {
-			x.remove(n)
+			x.tree.Remove(&n.links)
 			x.insert(n)
 		}
 	}

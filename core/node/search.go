@@ -1,6 +1,10 @@
 package node
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/allot-scheduler/allot/core/treap"
+)
 
 // fewNodes is the size up to which looking at each node of a set beats the tree.
 const fewNodes = 24
@@ -38,7 +42,7 @@ func (x *Index) First(p *Probe, f Filter) *Node {
 	for _, t := range f.Tests {
 		s.unwanted.add(&t.Memory().mark)
 	}
-	found := s.within(x.root)
+	found := s.within(x.tree.Root)
 	if s.wasted {
 		s.eachMemory(x.reward)
 	}
@@ -86,17 +90,18 @@ func (x *Index) members(sets []*Set) func(func(*Node) bool) {
 func (s *search) firstOf(x *Index, nodes func(func(*Node) bool)) *Node {
 	var first *Node
 	for n := range nodes {
-		if x.Has(n) && (first == nil || n.before(first)) && s.takes(n) {
+		if x.Has(n) && (first == nil || n.links.Before(&first.links.Key)) && s.takes(n) {
 			first = n
 		}
 	}
 	return first
 }
 
-func (s *search) within(t *Node) *Node {
-	if t == nil {
+func (s *search) within(b *treap.Branch[*Node]) *Node {
+	if b == nil {
 		return nil
 	}
+	t := b.Item
 	if t.allBarren.meets(&s.hopeless) || !s.probe.Size.FitsIn(t.most) {
 		t.allBarren.add(&s.probe.memory.mark)
 		return nil
@@ -104,20 +109,17 @@ func (s *search) within(t *Node) *Node {
 	if t.allBarren.meets(&s.unwanted) || slices.ContainsFunc(s.Unions, t.isOutside) {
 		return nil
 	}
-	if n := s.within(t.left); n != nil {
+	if n := s.within(b.Left); n != nil {
 		return n
 	}
 	if s.takes(t) {
 		return t
 	}
 	s.wasted = true
-	if n := s.within(t.right); n != nil {
+	if n := s.within(b.Right); n != nil {
 		return n
 	}
-	// Only add: a mark that the subtree already has may be what an ancestor's rests on.
-	known := t.allBarren
-	t.summarizeMarks()
-	t.allBarren.add(&known)
+	t.tighten()
 	return nil
 }
 

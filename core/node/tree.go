@@ -2,163 +2,76 @@ package node
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/allot-scheduler/allot/core/resource"
+	"github.com/allot-scheduler/allot/core/treap"
 )
 
-// branch is a node's place in the index, which is a treap: a search tree by score and
-// name, kept balanced by being a heap by a pseudo-random weight. An ordinary
-// tree library will not do, because each subtree carries a summary.
+// branch is a node's place in the index, and what it knows of the subtree that it heads.
 type branch struct {
-	left, right, parent *Node
-	score               float64
-	// initials are the first bytes of the name, which settle most ties without a visit to it.
-	initials [2]uint64
-	weight   uint32
-	stale    bool
-	// most is the most free room, in each resource, of any node in the subtree.
+	links treap.Branch[*Node]
+	stale bool
+	// most is at least the most free room, in each resource, of any node in the subtree.
 	most resource.Amount
-	// barren marks the searches that this node is known to fail, and allBarren
-	// those that the whole subtree is.
-	barren, allBarren marks
 	// storage keeps short vectors beside the links, which spares a cache miss at each level.
 	storage [2][resource.Common + 1]int64
+	// barren marks the searches that this node is known to fail, and allBarren
+	// those that the whole subtree is.
+	allBarren, barren marks
 }
 
-func (n *Node) before(m *Node) bool {
-	if n.score != m.score {
-		return n.score < m.score
+// keyOf starts with the first bytes of the name, which settle most ties without a visit to it.
+// Its first number is left for the score.
+func keyOf(name string) treap.Key {
+	var initials [24]byte
+	copy(initials[:], name)
+	key := treap.Key{Name: name}
+	for i := range 3 {
+		key.Rank[i+1] = int64(binary.BigEndian.Uint64(initials[8*i:]) ^ 1<<63)
 	}
-	for i, initials := range n.initials {
-		if initials != m.initials[i] {
-			return initials < m.initials[i]
-		}
-	}
-	return n.Name < m.Name
+	return key
 }
 
-func initialsOf(name string) [2]uint64 {
-	var padded [16]byte
-	copy(padded[:], name)
-	return [2]uint64{binary.BigEndian.Uint64(padded[:8]), binary.BigEndian.Uint64(padded[8:])}
+// sortable returns an integer that sorts as f does.
+func sortable(f float64) int64 {
+	if f < 0 {
+		return -int64(math.Float64bits(-f))
+	}
+	return int64(math.Float64bits(math.Abs(f)))
 }
 
 func (x *Index) insert(n *Node) {
-	n.score = x.score(n)
-	link := &x.root
-	for *link != nil {
-		n.parent = *link
-		if n.before(n.parent) {
-			link = &n.parent.left
-		} else {
-			link = &n.parent.right
-		}
-	}
-	*link = n
-	for n.parent != nil && n.weight > n.parent.weight {
-		below := n.parent
-		x.rotateUp(n)
-		below.summarize()
-	}
-	n.summarize()
-	resummarize(n.parent)
+	n.links.Rank[0] = sortable(x.score(n))
+	n.most.Set(n.Free)
+	n.allBarren = n.barren
+	x.tree.Insert(&n.links)
 }
 
-func (x *Index) remove(n *Node) {
-	above := n.parent
-	for n.left != nil && n.right != nil {
-		if n.left.weight > n.right.weight {
-			x.rotateUp(n.left)
-		} else {
-			x.rotateUp(n.right)
-		}
-	}
-	child := n.left
-	if child == nil {
-		child = n.right
-	}
-	parent := n.parent
-	x.replace(n, child)
-	n.left, n.right, n.parent = nil, nil, nil
-	for ; parent != above; parent = parent.parent {
-		parent.summarize()
-	}
-	resummarize(above)
+// Cover widens what n knows of its subtree to include that of other.
+func (n *Node) Cover(other *Node) bool {
+	before := n.allBarren
+	n.allBarren.keep(&other.allBarren)
+	return n.most.Raise(other.most) || before != n.allBarren
 }
 
-// rotateUp swaps n with its parent and keeps the order. It leaves both summaries stale.
-func (x *Index) rotateUp(n *Node) {
-	parent := n.parent
-	x.replace(parent, n)
-	inner, outer := &n.left, &parent.right
-	if parent.left == n {
-		inner, outer = &n.right, &parent.left
-	}
-	if *outer = *inner; *outer != nil {
-		(*outer).parent = parent
-	}
-	*inner, parent.parent = parent, n
+// Inherit gives n what other knows of its subtree.
+func (n *Node) Inherit(other *Node) {
+	n.most.Set(other.most)
+	n.allBarren = other.allBarren
 }
 
-// replace hangs n, which may be nil, where old hangs.
-func (x *Index) replace(old, n *Node) {
-	switch parent := old.parent; {
-	case parent == nil:
-		x.root = n
-	case parent.left == old:
-		parent.left = n
-	default:
-		parent.right = n
+// tighten narrows what n knows of its subtree to what its children know of theirs.
+func (n *Node) tighten() {
+	// Marks are only added: one that the subtree already has may be what an ancestor's rests on.
+	known := n.allBarren
+	n.most.Set(n.Free)
+	n.allBarren = n.barren
+	if left := n.links.Left; left != nil {
+		n.Cover(left.Item)
 	}
-	if n != nil {
-		n.parent = old.parent
+	if right := n.links.Right; right != nil {
+		n.Cover(right.Item)
 	}
-}
-
-// resummarize goes up from n for as long as summaries change.
-func resummarize(n *Node) {
-	for n != nil && n.summarize() {
-		n = n.parent
-	}
-}
-
-// summarize recomputes what n knows of its subtree, and reports whether that changed.
-func (n *Node) summarize() bool {
-	var left, right resource.Amount
-	if n.left != nil {
-		left = n.left.most
-	}
-	if n.right != nil {
-		right = n.right.most
-	}
-	for range max(len(n.Free), len(left), len(right)) - len(n.most) {
-		n.most = append(n.most, 0)
-	}
-	changed := n.summarizeMarks()
-	for i, old := range n.most {
-		if most := max(n.Free.At(i), left.At(i), right.At(i)); most != old {
-			n.most[i], changed = most, true
-		}
-	}
-	return changed
-}
-
-func (n *Node) summarizeMarks() (changed bool) {
-	all := n.barren
-	if n.left != nil {
-		all.keep(&n.left.allBarren)
-	}
-	if n.right != nil {
-		all.keep(&n.right.allBarren)
-	}
-	changed, n.allBarren = all != n.allBarren, all
-	return changed
-}
-
-// scramble spreads IDs evenly and repeatably (it is the finaliser of SplitMix64).
-func scramble(id uint) uint32 {
-	z := uint64(id) + 0x9e3779b97f4a7c15
-	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
-	z = (z ^ z>>27) * 0x94d049bb133111eb
-	return uint32(z >> 32)
+	n.allBarren.add(&known)
 }

@@ -64,13 +64,26 @@ func (a *Amount) AddSaturating(b Amount) {
 	}
 }
 
-// Raise lifts each quantity of a to at least that of b.
-func (a *Amount) Raise(b Amount) {
+// Raise lifts each quantity of a to at least that of b, and reports whether any was below.
+func (a *Amount) Raise(b Amount) (raised bool) {
 	a.grow(len(b))
-	high := (*a)[:len(b)]
-	for i, v := range b {
-		high[i] = max(high[i], v)
+	for i, v := range *a {
+		if w := b.At(i); w > v {
+			(*a)[i], raised = w, true
+		}
 	}
+	return raised
+}
+
+// Lower is the opposite of Raise.
+func (a *Amount) Lower(b Amount) (lowered bool) {
+	a.grow(len(b))
+	for i, v := range *a {
+		if w := b.At(i); w < v {
+			(*a)[i], lowered = w, true
+		}
+	}
+	return lowered
 }
 
 // Set makes a equal to b, reusing a's memory.
