@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
+	"github.com/allot-scheduler/allot/internal/wire"
 )
 
 // Application is a declared application, for its pods to refer to. The client
@@ -130,7 +131,7 @@ func (c *Client) releaseShapes(shapes []*internedShape) {
 func (c *Client) sendApplication(app *Application) {
 	more := c.scratch[:0]
 	if app.memo != nil {
-		more = appendText(more, applicationMemo, app.memo.Data)
+		more = wire.AppendText(more, applicationMemo, app.memo.Data)
 	}
 	c.sendWith(updateApplication, app.body, more)
 }

@@ -254,8 +254,8 @@ func TestShapesAreSharedAndFreed(t *testing.T) {
 		t.Errorf("%d shapes are known for %d sizes", len(s.shapes.known), pods/2)
 	}
 	s.RemoveApplication("job")
-	if len(s.shapes.known) > maxIdleShapes || len(s.pods.rows) > 0 {
-		t.Errorf("%d shapes and %d pods are left", len(s.shapes.known), len(s.pods.rows))
+	if len(s.shapes.known) > maxIdleShapes || s.pods.rows.Len() > 0 {
+		t.Errorf("%d shapes and %d pods are left", len(s.shapes.known), s.pods.rows.Len())
 	}
 	s.node("n", 1)
 	s.pod("again", app, 1)

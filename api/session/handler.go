@@ -1,12 +1,14 @@
 package session
 
 import (
+	"errors"
 	"slices"
 
 	"go.uber.org/zap"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
+	"github.com/allot-scheduler/allot/internal/wire"
 )
 
 // Handler takes the core's decisions. Only Place is required; setting one of the
@@ -70,18 +72,20 @@ func tell[T any](handler func(T), news T) {
 
 // handleAll takes an encoded SessionResponse.
 func (c *Client) handleAll(response []byte) error {
-	for len(response) > 0 {
-		encoded, rest, err := nextDecision(response)
-		if err != nil {
-			return err
+	var f wire.Field
+	for ok := true; len(response) > 0; {
+		if response, ok = f.Cut(response); !ok {
+			return errors.New("the core sent a message that is not a SessionResponse")
 		}
-		response = rest
-		if placement, isPlain := readPlacement(encoded); isPlain {
+		if !f.Holds(responseDecisions) {
+			continue
+		}
+		if placement, isPlain := readPlacement(f.Text); isPlain {
 			c.place(placement)
 			continue
 		}
 		decision := &allotv1.Decision{}
-		if err := proto.Unmarshal(encoded, decision); err != nil {
+		if err := proto.Unmarshal(f.Text, decision); err != nil {
 			return err
 		}
 		c.handle(decision)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/wire"
 	"google.golang.org/grpc"
 )
 
@@ -83,7 +84,7 @@ func (c *Client) send(kind updateKind, body []byte) {
 }
 
 func (c *Client) sendRemoval(kind updateKind, name string) {
-	c.send(kind, appendText(c.scratch[:0], soleField, name))
+	c.send(kind, wire.AppendText(c.scratch[:0], soleField, name))
 }
 
 // sendWith queues an update. Without a session there is nothing to do: the next snapshot will tell.
@@ -163,7 +164,7 @@ func (c *Client) nextBatch(l *link, heartbeat bool) (batch []byte, finished bool
 	}
 	// Credit does not wait behind the backlog, or a burst would be read in full before any of it was placed.
 	if amount := l.credit.grant(time.Now()); amount > 0 {
-		batch = appendUpdate(batch, updateCredit, appendNumber(nil, soleField, uint64(amount)), nil)
+		batch = appendUpdate(batch, updateCredit, wire.AppendInteger(nil, soleField, uint64(amount)), nil)
 	}
 	l.flushed = batch != nil
 	switch {

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
+	"github.com/allot-scheduler/allot/internal/wire"
 )
 
 type podState uint8
@@ -151,27 +152,27 @@ func (c *Client) restorePod(p *pod) {
 }
 
 func (c *Client) sendPod(p *pod, state podState) {
-	more := appendNumber(c.scratch[:0], podShape, p.shape.id)
+	more := wire.AppendInteger(c.scratch[:0], podShape, p.shape.id)
 	if !p.keyed {
-		more = appendText(more, podKey, p.Key)
+		more = wire.AppendText(more, podKey, p.Key)
 	}
 	if p.Name != "" {
-		more = appendText(more, podName, p.Name)
+		more = wire.AppendText(more, podName, p.Name)
 	}
 	if p.Originator {
-		more = appendNumber(more, podOriginator, 1)
+		more = wire.AppendInteger(more, podOriginator, 1)
 	}
 	if p.app != nil {
-		more = appendText(more, podApplication, p.app.id)
+		more = wire.AppendText(more, podApplication, p.app.id)
 	}
 	if p.stamped != 0 {
-		more = appendNumber(more, podCreateTime, uint64(p.stamped))
+		more = wire.AppendInteger(more, podCreateTime, uint64(p.stamped))
 	}
 	if state == begun || state == running {
-		more = appendText(more, podNode, p.node)
+		more = wire.AppendText(more, podNode, p.node)
 	}
 	if state == begun {
-		more = appendNumber(more, podPlacement, p.placementID)
+		more = wire.AppendInteger(more, podPlacement, p.placementID)
 	}
 	c.sendWith(updatePod, p.body, more)
 }

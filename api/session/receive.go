@@ -4,61 +4,42 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
+	"github.com/allot-scheduler/allot/internal/wire"
 )
 
 // Most decisions are placements, and decoding one into messages costs more than all
 // else that the client does with it. So responses arrive encoded, and placements are read in place.
 
 var (
-	responseDecisions = fieldOf(&allotv1.SessionResponse{}, "decisions")
-	decisionPlacement = fieldOf(&allotv1.Decision{}, "placement")
-	placementID       = fieldOf(&allotv1.Placement{}, "id")
-	placementPod      = fieldOf(&allotv1.Placement{}, "pod_key")
-	placementNode     = fieldOf(&allotv1.Placement{}, "node")
+	responseDecisions = wire.FieldOf(&allotv1.SessionResponse{}, "decisions")
+	decisionPlacement = wire.FieldOf(&allotv1.Decision{}, "placement")
+	placementID       = wire.FieldOf(&allotv1.Placement{}, "id")
+	placementPod      = wire.FieldOf(&allotv1.Placement{}, "pod_key")
+	placementNode     = wire.FieldOf(&allotv1.Placement{}, "node")
 )
-
-// nextDecision splits the first field off a response. For one that is no decision, it returns an empty one.
-func nextDecision(response []byte) (decision, rest []byte, err error) {
-	if decision, rest, found := cutText(response, responseDecisions); found {
-		return decision, rest, nil
-	}
-	_, _, size := protowire.ConsumeField(response)
-	return nil, response[max(size, 0):], protowire.ParseError(size)
-}
 
 type plainPlacement struct {
 	id        uint64
 	pod, node []byte
 }
 
-// readPlacement reads a Decision that is a placement with exactly its three fields, in order.
+// readPlacement reads a Decision that is a placement and nothing else.
 func readPlacement(decision []byte) (p plainPlacement, isPlain bool) {
-	fields, rest, found := cutText(decision, decisionPlacement)
-	if !found || len(rest) > 0 {
+	var f wire.Field
+	if rest, ok := f.Cut(decision); !ok || !f.Holds(decisionPlacement) || len(rest) > 0 {
 		return p, false
 	}
-	field, kind, tagSize := protowire.ConsumeTag(fields)
-	if field != placementID || kind != protowire.VarintType {
-		return p, false
+	for fields, ok := f.Text, true; len(fields) > 0; {
+		switch fields, ok = f.Cut(fields); {
+		case !ok:
+			return p, false
+		case f.Number == placementID && f.Type == protowire.VarintType:
+			p.id = f.Integer
+		case f.Holds(placementPod):
+			p.pod = f.Text
+		case f.Holds(placementNode):
+			p.node = f.Text
+		}
 	}
-	id, size := protowire.ConsumeVarint(fields[tagSize:])
-	if size < 0 {
-		return p, false
-	}
-	pod, fields, hasPod := cutText(fields[tagSize+size:], placementPod)
-	node, fields, hasNode := cutText(fields, placementNode)
-	return plainPlacement{id, pod, node}, hasPod && hasNode && len(fields) == 0
-}
-
-// cutText splits off the first field of b, if it is the wanted one and has a length.
-func cutText(b []byte, wanted protowire.Number) (text, rest []byte, found bool) {
-	field, kind, tagSize := protowire.ConsumeTag(b)
-	if field != wanted || kind != protowire.BytesType {
-		return nil, b, false
-	}
-	text, size := protowire.ConsumeBytes(b[tagSize:])
-	if size < 0 {
-		return nil, b, false
-	}
-	return text, b[tagSize+size:], true
+	return p, true
 }

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
+	"github.com/allot-scheduler/allot/internal/wire"
 )
 
 const (
@@ -164,7 +165,7 @@ func (s *session) greet(hello []byte) (configuration []byte, decisions []*allotv
 	s.mu.Unlock()
 	var more []byte
 	if configuration != nil {
-		more = appendText(nil, helloConfiguration, configuration)
+		more = wire.AppendText(nil, helloConfiguration, configuration)
 	}
 	_ = s.stream.SendMsg(appendUpdate(nil, updateHello, hello, more)) // Recv reports the cause of a failure.
 	var encoded []byte

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
+	"github.com/allot-scheduler/allot/internal/wire"
 )
 
 // Shape is what alike pods have in common. It is a plain value: equal shapes are ==,
@@ -69,12 +70,12 @@ func (c *Client) freeIdleShapes() {
 		shape.listed = false
 		if shape.users == 0 {
 			delete(c.shapes.known, shape.Shape)
-			c.send(updateRemoveShape, appendNumber(nil, soleField, shape.id))
+			c.send(updateRemoveShape, wire.AppendInteger(nil, soleField, shape.id))
 		}
 	}
 	c.shapes.idle = nil
 }
 
 func (c *Client) sendShape(shape *internedShape) {
-	c.send(updateShape, appendNumber([]byte(shape.encoded), shapeID, shape.id))
+	c.send(updateShape, wire.AppendInteger([]byte(shape.encoded), shapeID, shape.id))
 }

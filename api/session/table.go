@@ -1,20 +1,25 @@
 package session
 
+import "github.com/allot-scheduler/allot/internal/keyed"
+
 // table is a map that keeps the order of insertion, so that a snapshot breaks ties
 // between equals as the first session did. The zero value is empty.
 type table[T any] struct {
-	rows        map[string]*row[T]
+	rows        keyed.Table[*row[T]]
 	first, last *row[T]
 }
 
 type row[T any] struct {
+	key        string
 	value      T
 	prev, next *row[T]
 }
 
+func (r *row[T]) Key() string { return r.key }
+
 // get returns the value of key, or nil.
 func (t *table[T]) get(key string) *T {
-	if r := t.rows[key]; r != nil {
+	if r := t.rows.Get(key); r != nil {
 		return &r.value
 	}
 	return nil
@@ -22,7 +27,7 @@ func (t *table[T]) get(key string) *T {
 
 // find is get for a key that is still on the wire, which it does not copy.
 func (t *table[T]) find(key []byte) *T {
-	if r := t.rows[string(key)]; r != nil {
+	if r := t.rows.GetBytes(key); r != nil {
 		return &r.value
 	}
 	return nil
@@ -33,26 +38,24 @@ func (t *table[T]) put(key string) (value *T, isNew bool) {
 	if known := t.get(key); known != nil {
 		return known, false
 	}
-	if t.rows == nil {
-		t.rows = map[string]*row[T]{}
-	}
-	r := &row[T]{prev: t.last}
+	r := &row[T]{key: key, prev: t.last}
 	if t.last == nil {
 		t.first = r
 	} else {
 		t.last.next = r
 	}
-	t.last, t.rows[key] = r, r
+	t.last = r
+	t.rows.Add(r)
 	return &r.value, true
 }
 
 // remove returns the value that key had, or nil.
 func (t *table[T]) remove(key string) *T {
-	r := t.rows[key]
+	r := t.rows.Get(key)
 	if r == nil {
 		return nil
 	}
-	delete(t.rows, key)
+	t.rows.Remove(r)
 	if r.prev == nil {
 		t.first = r.next
 	} else {

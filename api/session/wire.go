@@ -10,6 +10,7 @@ import (
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 	"github.com/allot-scheduler/allot/api/transport"
+	"github.com/allot-scheduler/allot/internal/wire"
 )
 
 // The client keeps each declaration encoded: that is compact, needs no attention
@@ -42,29 +43,25 @@ var (
 	updateBudget            = kindOf("disruption_budget")
 	updateRemoveBudget      = kindOf("remove_disruption_budget")
 
-	requestUpdates     = fieldOf(&allotv1.SessionRequest{}, "updates")
-	helloConfiguration = fieldOf(&allotv1.Hello{}, "configuration")
-	applicationMemo    = fieldOf(&allotv1.Application{}, "memo")
-	shapeID            = fieldOf(&allotv1.Shape{}, "id")
-	podKey             = fieldOf(&allotv1.Pod{}, "key")
-	podName            = fieldOf(&allotv1.Pod{}, "name")
-	podOriginator      = fieldOf(&allotv1.Pod{}, "originator")
-	podApplication     = fieldOf(&allotv1.Pod{}, "application_id")
-	podShape           = fieldOf(&allotv1.Pod{}, "shape_id")
-	podCreateTime      = fieldOf(&allotv1.Pod{}, "create_time")
-	podNode            = fieldOf(&allotv1.Pod{}, "node")
-	podPlacement       = fieldOf(&allotv1.Pod{}, "placement_id")
+	requestUpdates     = wire.FieldOf(&allotv1.SessionRequest{}, "updates")
+	helloConfiguration = wire.FieldOf(&allotv1.Hello{}, "configuration")
+	applicationMemo    = wire.FieldOf(&allotv1.Application{}, "memo")
+	shapeID            = wire.FieldOf(&allotv1.Shape{}, "id")
+	podKey             = wire.FieldOf(&allotv1.Pod{}, "key")
+	podName            = wire.FieldOf(&allotv1.Pod{}, "name")
+	podOriginator      = wire.FieldOf(&allotv1.Pod{}, "originator")
+	podApplication     = wire.FieldOf(&allotv1.Pod{}, "application_id")
+	podShape           = wire.FieldOf(&allotv1.Pod{}, "shape_id")
+	podCreateTime      = wire.FieldOf(&allotv1.Pod{}, "create_time")
+	podNode            = wire.FieldOf(&allotv1.Pod{}, "node")
+	podPlacement       = wire.FieldOf(&allotv1.Pod{}, "placement_id")
 )
 
 // soleField is the number of the only field of Credit and of each Remove message.
 const soleField protowire.Number = 1
 
 func kindOf(name protoreflect.Name) updateKind {
-	return updateKind(fieldOf(&allotv1.Update{}, name))
-}
-
-func fieldOf(message proto.Message, name protoreflect.Name) protowire.Number {
-	return message.ProtoReflect().Descriptor().Fields().ByName(name).Number()
+	return updateKind(wire.FieldOf(&allotv1.Update{}, name))
 }
 
 type namedMessage interface {
@@ -86,22 +83,7 @@ func encode(message proto.Message) ([]byte, error) {
 
 // appendUpdate adds to an encoded SessionRequest an update whose message is body followed by more.
 func appendUpdate(request []byte, kind updateKind, body, more []byte) []byte {
-	size := len(body) + len(more)
-	request = appendHeader(request, requestUpdates, protowire.SizeTag(protowire.Number(kind))+protowire.SizeBytes(size))
-	request = appendHeader(request, protowire.Number(kind), size)
-	return append(append(request, body...), more...)
-}
-
-func appendHeader(b []byte, field protowire.Number, size int) []byte {
-	return protowire.AppendVarint(protowire.AppendTag(b, field, protowire.BytesType), uint64(size))
-}
-
-func appendText[T string | []byte](b []byte, field protowire.Number, text T) []byte {
-	return append(appendHeader(b, field, len(text)), text...)
-}
-
-func appendNumber(b []byte, field protowire.Number, number uint64) []byte {
-	return protowire.AppendVarint(protowire.AppendTag(b, field, protowire.VarintType), number)
+	return wire.AppendToBatch(request, requestUpdates, protowire.Number(kind), body, more)
 }
 
 // verbatim is a gRPC codec for messages that are encoded already: a []byte out, and a *[]byte in.

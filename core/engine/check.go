@@ -94,7 +94,7 @@ func (c *checker) checkHost(h *host) {
 	want.Free = slices.Clone(h.Capacity)
 	for _, p := range h.pods {
 		want.book(p.kind, p.app == nil, p.role, 1)
-		c.expect(p.host == h && c.pods.get(p.key) == p && !p.lifted, NodePods, p.key, "a pod on a node is known and placed there")
+		c.expect(p.host == h && c.pods.Get(p.key) == p && !p.lifted, NodePods, p.key, "a pod on a node is known and placed there")
 		if p.app == nil {
 			c.kindUsers[p.kind]++
 			c.metPods++
@@ -166,7 +166,7 @@ func (c *checker) recountHold(hd *hold, ofApp *recount) {
 func (c *checker) checkPod(p *pod, want *recount) {
 	c.metPods++
 	c.kindUsers[p.kind]++
-	c.expect(c.pods.get(p.key) == p && p.group == p.app.groupFor(p), ApplicationPods, p.key, "it is known, and in the group that it names")
+	c.expect(c.pods.Get(p.key) == p && p.group == p.app.groupFor(p), ApplicationPods, p.key, "it is known, and in the group that it names")
 	if h := p.host; h != nil {
 		want.add(p.kind.size, p.role, 1)
 		c.expect(int(p.onHost) < len(h.pods) && h.pods[p.onHost] == p && c.hosts[h.Name] == h, ApplicationPods, p.key, "its node lists it")
@@ -243,7 +243,7 @@ func (c *checker) checkPartition() {
 		capacity.AddSaturating(h.Capacity)
 	}
 	c.expectAmount(c.capacity, capacity, PartitionTotals, "the partition", "its capacity")
-	c.expect(c.metPods == c.pods.count, ApplicationPods, "the partition", "every pod has an application or a node")
+	c.expect(c.metPods == c.pods.Len(), ApplicationPods, "the partition", "every pod has an application or a node")
 	c.expect(c.metLines == len(c.lines) && len(c.undo) == 0, Lines, "the partition", "no line or trial is left over")
 	for _, k := range c.kinds {
 		c.expect(k.users == c.kindUsers[k], Lines, "the partition", "the users of each kind are counted")

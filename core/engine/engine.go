@@ -11,6 +11,7 @@ import (
 	"github.com/allot-scheduler/allot/core/node"
 	"github.com/allot-scheduler/allot/core/policy"
 	"github.com/allot-scheduler/allot/core/resource"
+	"github.com/allot-scheduler/allot/internal/keyed"
 )
 
 // Options are what an engine is made with. All are required.
@@ -59,7 +60,7 @@ type Engine struct {
 	labelled labelIndex
 	apps     map[string]*application
 	totals   totals
-	pods     podTable
+	pods     keyed.Table[*pod]
 	budgets  map[string]*budget
 
 	lines     map[lineKey]*line
@@ -89,7 +90,6 @@ func New(o Options) *Engine {
 		shapes:    map[ShapeID]*shape{},
 		kinds:     map[kindKey]*kind{},
 		apps:      map[string]*application{},
-		pods:      newPodTable(),
 		budgets:   map[string]*budget{},
 		lines:     map[lineKey]*line{},
 		gangNeeds: map[string]*need{},

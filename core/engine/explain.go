@@ -42,7 +42,7 @@ type GroupProgress struct {
 
 // Explain says why a pod waits. It runs the code that decides, and changes no decision.
 func (e *Engine) Explain(key string) (Explanation, bool) {
-	p := e.pods.get(key)
+	p := e.pods.Get(key)
 	if p == nil {
 		return Explanation{}, false
 	}

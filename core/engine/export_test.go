@@ -46,10 +46,10 @@ func (e *Engine) SeeGangReady(id string) bool {
 }
 
 // SeeInLine reports whether the member of a gang is treated as an ordinary ask.
-func (e *Engine) SeeInLine(key string) bool { return e.pods.get(key).line != nil }
+func (e *Engine) SeeInLine(key string) bool { return e.pods.Get(key).line != nil }
 
 // SeeDoomed reports whether an ask was a member of a gang that has failed.
-func (e *Engine) SeeDoomed(key string) bool { return e.pods.get(key).details().doomed }
+func (e *Engine) SeeDoomed(key string) bool { return e.pods.Get(key).details().doomed }
 
 // SeeRecord returns the current run of an application.
 func (e *Engine) SeeRecord(id string) (Record, bool) {

@@ -79,7 +79,7 @@ func (e *Engine) candidatesFor(s *constraint.Selector, visit func(*pod)) {
 
 // eachPod visits every pod, stand-ins included, in no order.
 func (e *Engine) eachPod(visit func(*pod)) {
-	for p := range e.pods.all {
+	for p := range e.pods.All {
 		visit(p)
 	}
 	for _, app := range e.apps {

@@ -78,6 +78,8 @@ func (p *pod) edit() *podRarities {
 	return p.rare
 }
 
+func (p *pod) Key() string { return p.key }
+
 func (p *pod) rank() rank { return rank{-int64(p.priority), int64(p.created), p.sequence} }
 
 func (p *pod) Before(q *pod) bool {
@@ -106,7 +108,7 @@ func (p *pod) title() string {
 
 // UpdatePod adds a pod or replaces its description.
 func (e *Engine) UpdatePod(in Pod) error {
-	p, app, s := e.pods.get(in.Key), e.apps[in.Application], e.shapes[in.Shape]
+	p, app, s := e.pods.Get(in.Key), e.apps[in.Application], e.shapes[in.Shape]
 	if s == nil && p != nil && p.kind.shape.id == in.Shape {
 		s = p.kind.shape
 	}
@@ -152,7 +154,7 @@ func (e *Engine) addPod(in *Pod, app *application, key kindKey) *pod {
 	} else {
 		p.kind = e.acquireKind(key, p.namespace, p.labels, nil)
 	}
-	e.pods.add(p)
+	e.pods.Add(p)
 	e.labelled.file(p, true)
 	if app != nil {
 		e.adopt(app, p, in.Node != "")
@@ -250,7 +252,7 @@ func (e *Engine) redo(p *pod, change func()) {
 
 // RemovePod forgets a pod and frees what it used.
 func (e *Engine) RemovePod(key string) {
-	p := e.pods.get(key)
+	p := e.pods.Get(key)
 	if p == nil {
 		return
 	}
@@ -281,7 +283,7 @@ func (e *Engine) discard(p *pod) {
 		delist(&p.app.pods, p, podInApp)
 	}
 	e.labelled.file(p, false)
-	e.pods.remove(p)
+	e.pods.Remove(p)
 }
 
 // takeOut ends p's wait or its placement.

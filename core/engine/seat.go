@@ -114,7 +114,7 @@ const leavingSlack = 10 * time.Second
 
 // Refuse takes a placement back. The pod is tried again after a back-off.
 func (e *Engine) Refuse(in Refusal) {
-	p := e.pods.get(in.Pod)
+	p := e.pods.Get(in.Pod)
 	if p == nil || p.app == nil || in.Placement == 0 || p.placement != in.Placement {
 		return
 	}

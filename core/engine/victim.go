@@ -146,7 +146,7 @@ func (r *review) victims() *victimList {
 			r.thawing = append(r.thawing, h)
 		}
 	}
-	r.effort += costOfPod*time.Duration(len(r.all)) + costOfPassing*time.Duration(r.pods.count)
+	r.effort += costOfPod*time.Duration(len(r.all)) + costOfPassing*time.Duration(r.pods.Len())
 	return &r.victimList
 }
 

@@ -99,7 +99,7 @@ func (p *pod) view() PodView {
 
 // ViewPod returns the pod with a key.
 func (e *Engine) ViewPod(key string) (PodView, bool) {
-	if p := e.pods.get(key); p != nil {
+	if p := e.pods.Get(key); p != nil {
 		return p.view(), true
 	}
 	return PodView{}, false

@@ -92,7 +92,7 @@ func (l *loop) run(ctx context.Context) {
 // takeInput applies what the shim has sent, but no more than was waiting, so that
 // a shim that sends without pause still gets decisions.
 func (l *loop) takeInput() {
-	for range inputDepth {
+	for range max(1, len(l.inputs)) {
 		select {
 		case in, open := <-l.readableInputs():
 			l.apply(in, open)
@@ -131,6 +131,7 @@ func (l *loop) apply(in *input, open bool) {
 			l.output.reject(step.kind, step.id, err)
 		}
 	}
+	l.session.inputRoom.Release(in.bytes)
 	in.recycle()
 }
 

@@ -1,18 +1,29 @@
 package server
 
 import (
+	"bytes"
 	"hash/maphash"
 	"slices"
+	"unicode/utf8"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 	"github.com/allot-scheduler/allot/core/engine"
+	"github.com/allot-scheduler/allot/internal/wire"
 )
 
 // podDecoder makes pods with little garbage, and with memory shared among those of
 // one application. The engine keeps each pod's strings for as long as the pod lives.
+//
+// The pods of a job differ in a few fields. Those are read in place, and the
+// rest is decoded only if it is not what the pod before had.
 type podDecoder struct {
+	// common is the encoding of that rest, and template what it says. Spare is room for the next.
+	common, spare []byte
+	template      engine.Pod
+
 	message allotv1.Pod
 	// recent holds what the last pod of an application had, at a place chosen by hash.
 	recent [512]podStrings
@@ -23,47 +34,97 @@ type podStrings struct {
 	labels, budgets                   []string
 }
 
-var podSeed = maphash.MakeSeed()
+var (
+	podSeed = maphash.MakeSeed()
 
-// decode replaces d.message, and reuses the memory of its lists.
-func (d *podDecoder) decode(encoded []byte) error {
-	labels, budgets := d.message.Labels[:0], d.message.DisruptionBudgets[:0]
-	d.message.Reset()
-	d.message.Labels, d.message.DisruptionBudgets = labels, budgets
-	return proto.UnmarshalOptions{Merge: true, DiscardUnknown: true}.Unmarshal(encoded, &d.message)
+	podKey        = wire.FieldOf(&allotv1.Pod{}, "key")
+	podName       = wire.FieldOf(&allotv1.Pod{}, "name")
+	podNode       = wire.FieldOf(&allotv1.Pod{}, "node")
+	podPlacement  = wire.FieldOf(&allotv1.Pod{}, "placement_id")
+	podCreateTime = wire.FieldOf(&allotv1.Pod{}, "create_time")
+	podOriginator = wire.FieldOf(&allotv1.Pod{}, "originator")
+)
+
+// ownFields are those that set a pod apart from its like.
+type ownFields struct {
+	key, name, node                []byte
+	placement, created, originator uint64
 }
 
-// translate returns a pod that shares no list with m.
-func (d *podDecoder) translate(m *allotv1.Pod) (engine.Pod, error) {
-	if err := checkNames(name{"key", m.Key}, name{"application_id", m.ApplicationId}, name{"name", m.Name}, name{"namespace", m.Namespace},
-		name{"node", m.Node}, name{"required_node", m.RequiredNode}, name{"task_group", m.TaskGroup}); err != nil {
-		return engine.Pod{}, err
+// take keeps f if it is one of them. What is malformed it leaves to the library, which says why.
+func (own *ownFields) take(f *wire.Field) bool {
+	switch isInteger := f.Type == protowire.VarintType; {
+	case f.Holds(podKey) && utf8.Valid(f.Text):
+		own.key = f.Text
+	case f.Holds(podName) && utf8.Valid(f.Text):
+		own.name = f.Text
+	case f.Holds(podNode) && utf8.Valid(f.Text):
+		own.node = f.Text
+	case isInteger && f.Number == podPlacement:
+		own.placement = f.Integer
+	case isInteger && f.Number == podCreateTime:
+		own.created = f.Integer
+	case isInteger && f.Number == podOriginator:
+		own.originator = f.Integer
+	default:
+		return false
+	}
+	return true
+}
+
+// decode replaces p by an encoded Pod.
+func (d *podDecoder) decode(encoded []byte, p *engine.Pod) error {
+	var own ownFields
+	var f wire.Field
+	common := d.spare[:0]
+	for len(encoded) > 0 {
+		rest, ok := f.Cut(encoded)
+		if !ok || !own.take(&f) {
+			common = append(common, encoded[:len(encoded)-len(rest)]...)
+		}
+		encoded = rest
+	}
+	if d.spare = common; !bytes.Equal(common, d.common) {
+		if err := d.decodeTemplate(common); err != nil {
+			return err
+		}
+		d.common, d.spare = common, d.common
+	}
+	*p = d.template
+	p.Key, p.Name, p.Node = string(own.key), string(own.name), string(own.node)
+	p.Placement, p.Created, p.Originator = engine.PlacementID(own.placement), engine.Time(own.created), own.originator != 0
+	return checkNames(name{"key", p.Key}, name{"application_id", p.Application}, name{"name", p.Name}, name{"namespace", p.Namespace},
+		name{"node", p.Node}, name{"required_node", p.RequiredNode}, name{"task_group", p.TaskGroup})
+}
+
+func (d *podDecoder) decodeTemplate(common []byte) error {
+	m := &d.message
+	labels, budgets := m.Labels[:0], m.DisruptionBudgets[:0]
+	m.Reset()
+	m.Labels, m.DisruptionBudgets = labels, budgets
+	if err := (proto.UnmarshalOptions{Merge: true, DiscardUnknown: true}).Unmarshal(common, m); err != nil {
+		return err
 	}
 	if err := checkLabels(m.Labels); err != nil {
-		return engine.Pod{}, err
+		return err
 	}
 	like := &d.recent[maphash.String(podSeed, m.ApplicationId)%uint64(len(d.recent))]
-	return engine.Pod{
-		Key:             m.Key,
+	d.template = engine.Pod{
 		Application:     share(&like.application, m.ApplicationId),
 		Shape:           engine.ShapeID(m.ShapeId),
-		Name:            m.Name,
 		Namespace:       share(&like.namespace, m.Namespace),
 		Labels:          shareList(&like.labels, m.Labels),
 		Priority:        m.Priority,
-		Created:         engine.Time(m.CreateTime),
-		Node:            m.Node,
-		Placement:       engine.PlacementID(m.PlacementId),
 		RequiredNode:    m.RequiredNode,
 		TaskGroup:       share(&like.taskGroup, m.TaskGroup),
-		Originator:      m.Originator,
 		AvoidPreemption: m.AvoidPreemption,
 		NeverPreempts:   m.NeverPreempts,
 		Static:          m.Static,
 		Budgets:         shareList(&like.budgets, m.DisruptionBudgets),
 		LeavesAt:        engine.Time(m.LeaveTime),
 		Blocked:         clip(m.BlockedReason),
-	}, nil
+	}
+	return nil
 }
 
 // share returns text, in the memory of the last one if they are equal.

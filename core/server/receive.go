@@ -9,16 +9,20 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 	"github.com/allot-scheduler/allot/core/engine"
+	"github.com/allot-scheduler/allot/internal/wire"
 )
 
 const (
-	// inputDepth is how many inputs may wait for a partition.
-	inputDepth = 4
+	// inputDepth and inputBytes bound what may wait for a partition. It takes all of that before it
+	// schedules, so the slower a round of scheduling is, the more it does in each.
+	inputDepth = 256
+	inputBytes = 2 << 20
+	// stepBytes is the least that an update counts for.
+	stepBytes = 256
 	// inputSteps is where a long batch is cut, so that it neither fills memory nor holds up readers.
 	inputSteps = 2048
 	// keptRequestBytes is the largest buffer that a receiver holds on to.
@@ -29,6 +33,8 @@ const (
 type input struct {
 	steps []step
 	pods  []engine.Pod
+	// bytes is its share of inputBytes.
+	bytes int64
 	// requests counts the batches that are complete with this input. It is 0 in the middle of one.
 	requests uint64
 }
@@ -72,8 +78,9 @@ type receiver struct {
 	next     *input
 	requests uint64
 	// broken says that the stream can be read no further.
-	broken bool
-	pods   podDecoder
+	broken  bool
+	pods    podDecoder
+	removal allotv1.RemovePod
 }
 
 func (s *session) receive(server *Server) {
@@ -124,21 +131,21 @@ func (r *receiver) run() error {
 }
 
 func (r *receiver) takeRequest(data []byte) error {
-	for len(data) > 0 {
-		number, value, rest, ok := cutField(data)
-		if !ok {
+	var f wire.Field
+	for ok := true; len(data) > 0; {
+		if data, ok = f.Cut(data); !ok {
 			return errMalformed
 		}
 		var err error
-		switch data = rest; {
-		case number != fieldUpdates:
+		switch {
+		case !f.Holds(requestUpdates):
 		case r.hello == nil:
-			err = r.takeHello(value)
+			err = r.takeHello(f.Text)
 		case len(r.next.steps) == inputSteps:
 			err = r.handOver()
 			fallthrough
 		default:
-			r.takeUpdate(value)
+			r.takeUpdate(f.Text)
 		}
 		if err != nil {
 			return err
@@ -168,6 +175,9 @@ func (r *receiver) takeHello(encoded []byte) error {
 
 // handOver passes what has been decoded to the partition, and waits while that is behind.
 func (r *receiver) handOver() error {
+	if err := r.inputRoom.Acquire(r.ctx, r.next.bytes); err != nil {
+		return err
+	}
 	select {
 	case r.inputs <- r.next:
 	case <-r.ctx.Done():
@@ -175,18 +185,4 @@ func (r *receiver) handOver() error {
 	}
 	r.next = inputPool.Get().(*input)
 	return nil
-}
-
-// cutField splits off the first field of an encoded message. Its number is 0 unless it holds bytes or a message.
-func cutField(data []byte) (number protowire.Number, value, rest []byte, ok bool) {
-	number, wireType, size := protowire.ConsumeField(data)
-	if size < 0 {
-		return 0, nil, nil, false
-	}
-	if wireType != protowire.BytesType {
-		return 0, nil, data[size:], true
-	}
-	_, _, tagSize := protowire.ConsumeTag(data)
-	value, _ = protowire.ConsumeBytes(data[tagSize:])
-	return number, value, data[size:], true
 }

@@ -3,9 +3,12 @@ package server
 import (
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/allot-scheduler/allot/api/allotv1"
 	"github.com/allot-scheduler/allot/core/engine"
 	"github.com/allot-scheduler/allot/internal/version"
+	"github.com/allot-scheduler/allot/internal/wire"
 )
 
 // These keep a response well below the 4 MiB that gRPC libraries take by default.
@@ -19,17 +22,17 @@ const (
 // sender is the state of the goroutine that writes a session's stream.
 type sender struct {
 	*session
-	// response and slab are filled anew for each batch, so that a placement allocates nothing.
-	response allotv1.SessionResponse
-	slab     []placementMessage
+	// response is the encoded batch, and item room to encode one decision in.
+	response, item []byte
 }
 
-// placementMessage is the three objects that make up the Decision of a placement.
-type placementMessage struct {
-	decision  allotv1.Decision
-	kind      allotv1.Decision_Placement
-	placement allotv1.Placement
-}
+var (
+	responseDecisions = wire.FieldOf(&allotv1.SessionResponse{}, "decisions")
+	decisionPlacement = wire.FieldOf(&allotv1.Decision{}, "placement")
+	placementID       = wire.FieldOf(&allotv1.Placement{}, "id")
+	placementPod      = wire.FieldOf(&allotv1.Placement{}, "pod_key")
+	placementNode     = wire.FieldOf(&allotv1.Placement{}, "node")
+)
 
 func (s *session) send() {
 	select {
@@ -38,7 +41,7 @@ func (s *session) send() {
 	default:
 		return // The session is over already.
 	}
-	w := &sender{session: s, slab: make([]placementMessage, responseWeight)}
+	w := &sender{session: s}
 	s.end(w.run())
 }
 
@@ -73,30 +76,38 @@ func (w *sender) run() error {
 // sendSome sends one response, and returns the decisions that did not fit.
 func (w *sender) sendSome(decisions []decision) ([]decision, error) {
 	weight, notices := 0, 0
-	for i := 0; len(decisions) > 0 && weight < responseWeight; i, decisions = i+1, decisions[1:] {
+	defer func() { w.outbox.done(weight, notices) }()
+	for ; len(decisions) > 0 && weight < responseWeight; decisions = decisions[1:] {
 		d := &decisions[0]
 		weight += int(d.weight)
 		if d.isNotice {
 			notices++
 		}
-		if d.build != nil {
-			w.response.Decisions = append(w.response.Decisions, d.build())
-		} else {
-			w.response.Decisions = append(w.response.Decisions, w.slab[i].fill(d.placement))
+		if d.build == nil {
+			w.addPlacement(d.placement)
+		} else if err := w.add(d.build()); err != nil {
+			return nil, err
 		}
 	}
-	defer w.outbox.done(weight, notices)
 	return decisions, w.flush()
 }
 
-func (m *placementMessage) fill(p engine.Placement) *allotv1.Decision {
-	m.placement.Id, m.placement.PodKey, m.placement.Node = uint64(p.ID), p.Pod, p.Node
-	m.kind.Placement, m.decision.Kind = &m.placement, &m.kind
-	return &m.decision
+func (w *sender) addPlacement(p engine.Placement) {
+	w.item = wire.AppendInteger(w.item[:0], placementID, uint64(p.ID))
+	w.item = wire.AppendText(wire.AppendText(w.item, placementPod, p.Pod), placementNode, p.Node)
+	w.response = wire.AppendToBatch(w.response, responseDecisions, decisionPlacement, w.item, nil)
+}
+
+func (w *sender) add(decision *allotv1.Decision) (err error) {
+	w.item, err = proto.MarshalOptions{}.MarshalAppend(w.item[:0], decision)
+	w.response = wire.AppendText(w.response, responseDecisions, w.item)
+	return err
 }
 
 func (w *sender) sendOne(decision *allotv1.Decision) error {
-	w.response.Decisions = append(w.response.Decisions, decision)
+	if err := w.add(decision); err != nil {
+		return err
+	}
 	return w.flush()
 }
 
@@ -106,11 +117,13 @@ func (w *sender) flush() error {
 	if err := w.ctx.Err(); err != nil {
 		return err
 	}
+	// A message writes its unknown fields as they are.
+	var response allotv1.SessionResponse
+	response.ProtoReflect().SetUnknown(w.response)
 	w.writing.Store(true)
-	err := w.stream.SendMsg(&w.response)
+	err := w.stream.SendMsg(&response)
 	w.writing.Store(false)
 	w.sent.Store(true)
-	clear(w.response.Decisions)
-	w.response.Decisions = w.response.Decisions[:0]
+	w.response = w.response[:0]
 	return err
 }

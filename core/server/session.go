@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -49,8 +50,9 @@ type session struct {
 	end          context.CancelCauseFunc
 	silenceLimit time.Duration
 
-	inputs chan *input
-	outbox *outbox
+	inputs    chan *input
+	inputRoom *semaphore.Weighted
+	outbox    *outbox
 	// sending holds a token while the sender runs.
 	sending chan struct{}
 	// heard and sent say that a batch has moved since the last check for silence.
@@ -72,7 +74,7 @@ type session struct {
 func (sc scheduler) Session(stream allotv1.SchedulerService_SessionServer) error {
 	s := &session{
 		stream: stream, silenceLimit: sc.server.options.SilenceLimit,
-		inputs: make(chan *input, inputDepth), sending: make(chan struct{}, 1),
+		inputs: make(chan *input, inputDepth), inputRoom: semaphore.NewWeighted(inputBytes), sending: make(chan struct{}, 1),
 	}
 	s.ctx, s.end = context.WithCancelCause(stream.Context())
 	defer context.AfterFunc(sc.server.ctx, func() { s.end(errStopping) })()

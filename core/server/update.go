@@ -12,16 +12,18 @@ import (
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 	"github.com/allot-scheduler/allot/core/engine"
+	"github.com/allot-scheduler/allot/internal/wire"
 )
 
 // kind is the number of a field of Update.
 type kind protowire.Number
 
 var (
-	updateFields = (*allotv1.Update)(nil).ProtoReflect().Descriptor().Fields()
-	fieldUpdates = (*allotv1.SessionRequest)(nil).ProtoReflect().Descriptor().Fields().ByName("updates").Number()
+	updateFields   = (*allotv1.Update)(nil).ProtoReflect().Descriptor().Fields()
+	requestUpdates = wire.FieldOf(&allotv1.SessionRequest{}, "updates")
 
 	kindPod           = kindNamed("pod")
+	kindRemovePod     = kindNamed("remove_pod")
 	kindApplication   = kindNamed("application")
 	kindConfiguration = kindNamed("configuration")
 )
@@ -41,17 +43,23 @@ type action = func(l *loop, id string) error
 
 // takeUpdate adds the step for an encoded Update. If it is wrong in form, that step only fails.
 func (r *receiver) takeUpdate(encoded []byte) {
-	number, body, rest, _ := cutField(encoded)
-	next := step{kind: kind(number)}
+	var f wire.Field
+	rest, ok := f.Cut(encoded)
+	if !ok || f.Type != protowire.BytesType {
+		f = wire.Field{}
+	}
+	body, next := f.Text, step{kind: kind(f.Number)}
 	var err error
 	switch {
 	case len(encoded) > MaxUpdateBytes && next.kind != kindConfiguration:
 		next.id, err = idOf(body), fmt.Errorf("the update has %d bytes, and the limit is %d", len(encoded), MaxUpdateBytes)
 	case next.kind == kindPod && len(rest) == 0:
-		if err = r.pods.decode(body); err != nil {
+		next.id, err = r.takePod(body)
+	case next.kind == kindRemovePod && len(rest) == 0:
+		if err = proto.Unmarshal(body, &r.removal); err != nil {
 			next.id = idOf(body)
 		} else {
-			next.id, err = r.takePod(&r.pods.message)
+			next.id, next.do = r.removal.Key, removePod
 		}
 	default:
 		var update allotv1.Update
@@ -67,12 +75,16 @@ func (r *receiver) takeUpdate(encoded []byte) {
 		next.do = failWith(err)
 	}
 	r.next.steps = append(r.next.steps, next)
+	r.next.bytes = min(inputBytes, r.next.bytes+int64(max(stepBytes, len(encoded))))
 }
 
-// idOf finds the key or name in an update that cannot be decoded. It is the first field of each.
+// idOf finds the key or name in an update that cannot be decoded. It is field 1 of each.
 func idOf(body []byte) string {
-	if number, value, _, _ := cutField(body); number == 1 {
-		return clip(string(value))
+	var f wire.Field
+	for ok := true; ok; {
+		if body, ok = f.Cut(body); ok && f.Holds(1) {
+			return clip(string(f.Text))
+		}
 	}
 	return ""
 }
@@ -87,10 +99,10 @@ func always(do func(l *loop)) action {
 	}
 }
 
-func (r *receiver) takePod(message *allotv1.Pod) (id string, err error) {
-	pod, err := r.pods.translate(message)
-	if err != nil {
-		return message.Key, err
+func (r *receiver) takePod(body []byte) (id string, err error) {
+	var pod engine.Pod
+	if err := r.pods.decode(body, &pod); err != nil {
+		return idOf(body), err
 	}
 	r.next.pods = append(r.next.pods, pod)
 	return pod.Key, nil
@@ -100,7 +112,8 @@ func (r *receiver) takePod(message *allotv1.Pod) (id string, err error) {
 func (r *receiver) translate(update *allotv1.Update) (id string, do action, err error) {
 	switch u := update.Kind.(type) {
 	case *allotv1.Update_Pod:
-		id, err = r.takePod(u.Pod)
+		body, _ := proto.Marshal(u.Pod) // It has just been decoded.
+		id, err = r.takePod(body)
 		return id, nil, err
 	case *allotv1.Update_RemovePod:
 		return u.RemovePod.Key, removePod, nil
