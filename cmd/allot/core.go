@@ -14,6 +14,7 @@ import (
 	"github.com/allot-scheduler/allot/core/metrics"
 	"github.com/allot-scheduler/allot/core/query"
 	"github.com/allot-scheduler/allot/core/server"
+	"github.com/allot-scheduler/allot/internal/heapfloor"
 	"github.com/allot-scheduler/allot/internal/logging"
 	"github.com/allot-scheduler/allot/internal/version"
 )
@@ -79,6 +80,7 @@ func (o *coreOptions) start(ctx context.Context) (_ *coreServer, err error) {
 			stop()
 		}
 	}()
+	heapfloor.Keep()
 	observer := metrics.New()
 	o.server.Observer = observer
 	core, err := server.Start(ctx, o.server)

@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/allot-scheduler/allot/api/session"
+	"github.com/allot-scheduler/allot/internal/heapfloor"
 	"github.com/allot-scheduler/allot/internal/logging"
 	"github.com/allot-scheduler/allot/internal/version"
 	"github.com/allot-scheduler/allot/shims/mock"
@@ -106,10 +106,7 @@ func (o *mockOptions) load(name string, flags *pflag.FlagSet) (w *workload.Workl
 }
 
 func (o *mockOptions) play(cmd *cobra.Command, w *workload.Workload) error {
-	// The mock shares the machine with the core that it times. This memory is never
-	// touched, but it keeps the collector from running again and again on a small heap.
-	ballast := make([]byte, 128<<20)
-	defer runtime.KeepAlive(ballast)
+	heapfloor.Keep()
 	ctx, stopProgress := context.WithCancel(cmd.Context())
 	var progress sync.WaitGroup
 	defer progress.Wait()
