@@ -150,7 +150,7 @@ func TestEveryBuiltinIsPlacedInFull(t *testing.T) {
 			s := playOn(t, servertest.Start(t, server.Options{}).Addr, w)
 			want := Counts{Placed: 500}
 			switch builtin.Name {
-			case "constrained":
+			case "constrained", "churn-constrained":
 				want.Placed = 1000
 			case "reclaim", "reclaim-wide":
 				want.Placed, want.Evicted = 5, 5

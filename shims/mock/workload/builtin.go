@@ -10,7 +10,7 @@ import (
 	"github.com/allot-scheduler/allot/api/quantity"
 )
 
-// Builtin is a workload for measuring speed. Its pods never end by themselves.
+// Builtin is a workload for measuring speed.
 type Builtin struct {
 	Name, About string
 	build       func(Scale) *Workload
@@ -33,6 +33,16 @@ var Builtins = []Builtin{
 	{"wide", "tenants in 5,000 sibling queues", wide},
 	{"labels", "tenants with a label per node; each job selects 5 nodes", labelPerNode},
 	{"taints", "tenants with a taint per node; each job tolerates 5", taintPerNode},
+	{"churn", "tenants on 200 nodes, with pods that end within 20 ms", churning(tenants)},
+	{"churn-shapes", "churn with cores and memory drawn at random for each ask", churning(scattered(tenants))},
+	{"churn-wide", "churn-shapes in 5,000 sibling queues", churning(scattered(wide))},
+	{"churn-quota", "churn-shapes, bound by the maximums of its queues", churning(scattered(capped))},
+	{"churn-labels", "churn with each job selecting 5 nodes", churning(labelPerNode)},
+	{"churn-gangs", "churn with every job a gang", churning(gangs)},
+	{"churn-constrained", "constrained on 800 nodes, with pods that end within 20 ms", churning(constrained)},
+	{"churn-singles", "churn with one job per pod", churning(singles)},
+	{"churn-deep", "churn in the queues of deep", churning(deep)},
+	{"churn-policy", "churn with the queues and users of policy", churning(policy)},
 }
 
 // Build returns the workload at the given scale.

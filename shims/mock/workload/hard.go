@@ -13,18 +13,25 @@ import (
 
 func distinctShapes(s Scale) *Workload {
 	return tenantsWith(s, func(i int, job *Job) {
-		template := *job.Tasks[0]
-		job.Tasks = make([]*Task, template.Pods)
-		for n := range job.Tasks {
-			serial := int64(i*template.Pods + n)
-			resources := sizeNumber(tenantSize(i))
+		pods := job.Tasks[0].Pods
+		splitTask(job, func(n int) *Shape {
+			serial, resources := int64(i*pods+n), sizeNumber(tenantSize(i))
 			resources[quantity.VCore] += serial % 97
 			resources[quantity.Memory] += serial << 10
-			task := template
-			task.Pods, task.Shape = 1, newShape(resources, nil)
-			job.Tasks[n] = &task
-		}
+			return newShape(resources, nil)
+		})
 	})
+}
+
+// splitTask replaces the one task of a job with a task for each of its pods.
+func splitTask(job *Job, shape func(pod int) *Shape) {
+	template := *job.Tasks[0]
+	job.Tasks = make([]*Task, template.Pods)
+	for n := range job.Tasks {
+		task := template
+		task.Pods, task.Shape = 1, shape(n)
+		job.Tasks[n] = &task
+	}
 }
 
 // fragmented puts one large pod on each node. The two thirds of the nodes that look
