@@ -187,11 +187,11 @@ func TestTheDumpIsOneIndentedObjectOfAllTheRoutes(t *testing.T) {
 
 func TestTheConfigurationsYAMLKeepsText(t *testing.T) {
 	s := newSite(t, gateway.Options{})
-	s.Connect(t, qt.OpenQueues(`{name: "007", properties: {a: "true", b: "x: \x7f"}}`))
-	s.get("/ws/v1/config").expect(t, 200, `name: "007"`, `a: "true"`, `b: "x: \x7F"`)
+	s.Connect(t, qt.OpenQueues(`{name: "007", properties: {a: "true", b: "x: \x7f", c: "No", d: "12:30"}}`))
+	s.get("/ws/v1/config").expect(t, 200, `name: "007"`, `a: "true"`, `b: "x: \x7F"`, `c: "No"`, `d: "12:30"`)
 
 	texts := map[string]string{}
-	for _, text := range []string{"\tx\ny", " x\ny", "\nx", "x\n\n", "x\r", "\u0085\u009f", " \u2028x", "<<", "yes", "~", "1e3"} {
+	for _, text := range []string{"\tx\ny", " x\ny", "\nx", "x\n\n", "x\r", "\u0085\u009f", " \u2028x", "<<", "yes", "~", "1e3", "No", "12:30", "0x1f", "2020-01-01"} {
 		texts[text] = text
 	}
 	var properties strings.Builder

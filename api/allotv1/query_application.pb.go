@@ -847,7 +847,7 @@ type RequestInfo struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Key   string                 `protobuf:"bytes,1,opt,name=key,json=allocationKey,proto3" json:"key,omitempty"`
 	// The pod's name, namespace and labels, under YuniKorn's keys.
-	Tags map[string]string `protobuf:"bytes,2,rep,name=tags,json=allocationTags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Tags []*Tag `protobuf:"bytes,2,rep,name=tags,json=allocationTags,proto3" json:"tags,omitempty"`
 	// When the pod was created.
 	RequestTime    int64            `protobuf:"varint,3,opt,name=request_time,json=requestTime,proto3" json:"request_time,omitempty"`
 	Resource       map[string]int64 `protobuf:"bytes,4,rep,name=resource,proto3" json:"resource,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
@@ -908,7 +908,7 @@ func (x *RequestInfo) GetKey() string {
 	return ""
 }
 
-func (x *RequestInfo) GetTags() map[string]string {
+func (x *RequestInfo) GetTags() []*Tag {
 	if x != nil {
 		return x.Tags
 	}
@@ -1072,7 +1072,7 @@ type AllocationInfo struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Key   string                 `protobuf:"bytes,1,opt,name=key,json=allocationKey,proto3" json:"key,omitempty"`
 	// The pod's name, namespace and labels, under YuniKorn's keys.
-	Tags map[string]string `protobuf:"bytes,2,rep,name=tags,json=allocationTags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Tags []*Tag `protobuf:"bytes,2,rep,name=tags,json=allocationTags,proto3" json:"tags,omitempty"`
 	// When the pod was created.
 	RequestTime int64 `protobuf:"varint,3,opt,name=request_time,json=requestTime,proto3" json:"request_time,omitempty"`
 	// When it was placed, or when the core learnt that it runs.
@@ -1131,7 +1131,7 @@ func (x *AllocationInfo) GetKey() string {
 	return ""
 }
 
-func (x *AllocationInfo) GetTags() map[string]string {
+func (x *AllocationInfo) GetTags() []*Tag {
 	if x != nil {
 		return x.Tags
 	}
@@ -1218,6 +1218,60 @@ func (x *AllocationInfo) GetName() string {
 func (x *AllocationInfo) GetNamespace() string {
 	if x != nil {
 		return x.Namespace
+	}
+	return ""
+}
+
+// Tag is a key with its value. A list of them is in the order of the keys, and is an object
+// over REST. It is no map because lists have many pods, and Go's protobuf is slow with maps.
+type Tag struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Value         string                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Tag) Reset() {
+	*x = Tag{}
+	mi := &file_allot_v1_query_application_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Tag) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Tag) ProtoMessage() {}
+
+func (x *Tag) ProtoReflect() protoreflect.Message {
+	mi := &file_allot_v1_query_application_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Tag.ProtoReflect.Descriptor instead.
+func (*Tag) Descriptor() ([]byte, []int) {
+	return file_allot_v1_query_application_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Tag) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Tag) GetValue() string {
+	if x != nil {
+		return x.Value
 	}
 	return ""
 }
@@ -1321,10 +1375,10 @@ const file_allot_v1_query_application_proto_rawDesc = "" +
 	"\tresources\x18\x01 \x03(\v2(.allot.v1.ResourceSeconds.ResourcesEntryB\x04\xc8\xf3\x18\x03R\tresources\x1a<\n" +
 	"\x0eResourcesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x9a\x06\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xcf\x05\n" +
 	"\vRequestInfo\x12 \n" +
-	"\x03key\x18\x01 \x01(\tB\x04\xc8\xf3\x18\x01R\rallocationKey\x12=\n" +
-	"\x04tags\x18\x02 \x03(\v2\x1f.allot.v1.RequestInfo.TagsEntryR\x0eallocationTags\x12!\n" +
+	"\x03key\x18\x01 \x01(\tB\x04\xc8\xf3\x18\x01R\rallocationKey\x12+\n" +
+	"\x04tags\x18\x02 \x03(\v2\r.allot.v1.TagR\x0eallocationTags\x12!\n" +
 	"\frequest_time\x18\x03 \x01(\x03R\vrequestTime\x12?\n" +
 	"\bresource\x18\x04 \x03(\v2#.allot.v1.RequestInfo.ResourceEntryR\bresource\x12 \n" +
 	"\bpriority\x18\x05 \x01(\x05B\x04\xc8\xf3\x18\x05R\bpriority\x12(\n" +
@@ -1340,20 +1394,17 @@ const file_allot_v1_query_application_proto_rawDesc = "" +
 	"\x14scheduling_attempted\x18\f \x01(\bR\x13schedulingAttempted\x12,\n" +
 	"\x12triggered_scale_up\x18\r \x01(\bR\x10triggeredScaleUp\x12\x18\n" +
 	"\x04name\x18\x0e \x01(\tB\x04\xc8\xf3\x18\x02R\x04name\x12\"\n" +
-	"\tnamespace\x18\x0f \x01(\tB\x04\xc8\xf3\x18\x02R\tnamespace\x1a7\n" +
-	"\tTagsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
+	"\tnamespace\x18\x0f \x01(\tB\x04\xc8\xf3\x18\x02R\tnamespace\x1a;\n" +
 	"\rResourceEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"m\n" +
 	"\x12AllocationLogEntry\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12'\n" +
 	"\x0flast_occurrence\x18\x02 \x01(\x03R\x0elastOccurrence\x12\x14\n" +
-	"\x05count\x18\x03 \x01(\x03R\x05count\"\xab\x05\n" +
+	"\x05count\x18\x03 \x01(\x03R\x05count\"\xdd\x04\n" +
 	"\x0eAllocationInfo\x12 \n" +
-	"\x03key\x18\x01 \x01(\tB\x04\xc8\xf3\x18\x01R\rallocationKey\x12@\n" +
-	"\x04tags\x18\x02 \x03(\v2\".allot.v1.AllocationInfo.TagsEntryR\x0eallocationTags\x12!\n" +
+	"\x03key\x18\x01 \x01(\tB\x04\xc8\xf3\x18\x01R\rallocationKey\x12+\n" +
+	"\x04tags\x18\x02 \x03(\v2\r.allot.v1.TagR\x0eallocationTags\x12!\n" +
 	"\frequest_time\x18\x03 \x01(\x03R\vrequestTime\x12'\n" +
 	"\x0fallocation_time\x18\x04 \x01(\x03R\x0eallocationTime\x12)\n" +
 	"\x10allocation_delay\x18\x05 \x01(\x03R\x0fallocationDelay\x12B\n" +
@@ -1368,13 +1419,13 @@ const file_allot_v1_query_application_proto_rawDesc = "" +
 	"originator\x18\f \x01(\bR\n" +
 	"originator\x12\x18\n" +
 	"\x04name\x18\r \x01(\tB\x04\xc8\xf3\x18\x02R\x04name\x12\"\n" +
-	"\tnamespace\x18\x0e \x01(\tB\x04\xc8\xf3\x18\x02R\tnamespace\x1a7\n" +
-	"\tTagsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
+	"\tnamespace\x18\x0e \x01(\tB\x04\xc8\xf3\x18\x02R\tnamespace\x1a;\n" +
 	"\rResourceEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B.Z,github.com/allot-scheduler/allot/api/allotv1b\x06proto3"
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"-\n" +
+	"\x03Tag\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05valueB.Z,github.com/allot-scheduler/allot/api/allotv1b\x06proto3"
 
 var (
 	file_allot_v1_query_application_proto_rawDescOnce sync.Once
@@ -1388,7 +1439,7 @@ func file_allot_v1_query_application_proto_rawDescGZIP() []byte {
 	return file_allot_v1_query_application_proto_rawDescData
 }
 
-var file_allot_v1_query_application_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_allot_v1_query_application_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_allot_v1_query_application_proto_goTypes = []any{
 	(*ListApplicationsRequest)(nil),  // 0: allot.v1.ListApplicationsRequest
 	(*ListApplicationsResponse)(nil), // 1: allot.v1.ListApplicationsResponse
@@ -1402,40 +1453,39 @@ var file_allot_v1_query_application_proto_goTypes = []any{
 	(*RequestInfo)(nil),              // 9: allot.v1.RequestInfo
 	(*AllocationLogEntry)(nil),       // 10: allot.v1.AllocationLogEntry
 	(*AllocationInfo)(nil),           // 11: allot.v1.AllocationInfo
-	nil,                              // 12: allot.v1.ApplicationInfo.UsedResourceEntry
-	nil,                              // 13: allot.v1.ApplicationInfo.MaxUsedResourceEntry
-	nil,                              // 14: allot.v1.ApplicationInfo.PendingResourceEntry
-	nil,                              // 15: allot.v1.PlaceholderData.MinResourceEntry
-	nil,                              // 16: allot.v1.ResourceHistory.ResourceUsageEntry
-	nil,                              // 17: allot.v1.ResourceHistory.PreemptedResourceEntry
-	nil,                              // 18: allot.v1.ResourceSeconds.ResourcesEntry
-	nil,                              // 19: allot.v1.RequestInfo.TagsEntry
+	(*Tag)(nil),                      // 12: allot.v1.Tag
+	nil,                              // 13: allot.v1.ApplicationInfo.UsedResourceEntry
+	nil,                              // 14: allot.v1.ApplicationInfo.MaxUsedResourceEntry
+	nil,                              // 15: allot.v1.ApplicationInfo.PendingResourceEntry
+	nil,                              // 16: allot.v1.PlaceholderData.MinResourceEntry
+	nil,                              // 17: allot.v1.ResourceHistory.ResourceUsageEntry
+	nil,                              // 18: allot.v1.ResourceHistory.PreemptedResourceEntry
+	nil,                              // 19: allot.v1.ResourceSeconds.ResourcesEntry
 	nil,                              // 20: allot.v1.RequestInfo.ResourceEntry
-	nil,                              // 21: allot.v1.AllocationInfo.TagsEntry
-	nil,                              // 22: allot.v1.AllocationInfo.ResourceEntry
-	(WaitReason)(0),                  // 23: allot.v1.WaitReason
+	nil,                              // 21: allot.v1.AllocationInfo.ResourceEntry
+	(WaitReason)(0),                  // 22: allot.v1.WaitReason
 }
 var file_allot_v1_query_application_proto_depIdxs = []int32{
 	4,  // 0: allot.v1.ListApplicationsResponse.applications:type_name -> allot.v1.ApplicationInfo
 	4,  // 1: allot.v1.GetApplicationResponse.application:type_name -> allot.v1.ApplicationInfo
-	12, // 2: allot.v1.ApplicationInfo.used_resource:type_name -> allot.v1.ApplicationInfo.UsedResourceEntry
-	13, // 3: allot.v1.ApplicationInfo.max_used_resource:type_name -> allot.v1.ApplicationInfo.MaxUsedResourceEntry
-	14, // 4: allot.v1.ApplicationInfo.pending_resource:type_name -> allot.v1.ApplicationInfo.PendingResourceEntry
+	13, // 2: allot.v1.ApplicationInfo.used_resource:type_name -> allot.v1.ApplicationInfo.UsedResourceEntry
+	14, // 3: allot.v1.ApplicationInfo.max_used_resource:type_name -> allot.v1.ApplicationInfo.MaxUsedResourceEntry
+	15, // 4: allot.v1.ApplicationInfo.pending_resource:type_name -> allot.v1.ApplicationInfo.PendingResourceEntry
 	9,  // 5: allot.v1.ApplicationInfo.requests:type_name -> allot.v1.RequestInfo
 	11, // 6: allot.v1.ApplicationInfo.allocations:type_name -> allot.v1.AllocationInfo
 	5,  // 7: allot.v1.ApplicationInfo.state_log:type_name -> allot.v1.StateChange
 	6,  // 8: allot.v1.ApplicationInfo.placeholder_data:type_name -> allot.v1.PlaceholderData
 	7,  // 9: allot.v1.ApplicationInfo.resource_history:type_name -> allot.v1.ResourceHistory
-	23, // 10: allot.v1.ApplicationInfo.wait_reason:type_name -> allot.v1.WaitReason
-	15, // 11: allot.v1.PlaceholderData.min_resource:type_name -> allot.v1.PlaceholderData.MinResourceEntry
-	16, // 12: allot.v1.ResourceHistory.resource_usage:type_name -> allot.v1.ResourceHistory.ResourceUsageEntry
-	17, // 13: allot.v1.ResourceHistory.preempted_resource:type_name -> allot.v1.ResourceHistory.PreemptedResourceEntry
-	18, // 14: allot.v1.ResourceSeconds.resources:type_name -> allot.v1.ResourceSeconds.ResourcesEntry
-	19, // 15: allot.v1.RequestInfo.tags:type_name -> allot.v1.RequestInfo.TagsEntry
+	22, // 10: allot.v1.ApplicationInfo.wait_reason:type_name -> allot.v1.WaitReason
+	16, // 11: allot.v1.PlaceholderData.min_resource:type_name -> allot.v1.PlaceholderData.MinResourceEntry
+	17, // 12: allot.v1.ResourceHistory.resource_usage:type_name -> allot.v1.ResourceHistory.ResourceUsageEntry
+	18, // 13: allot.v1.ResourceHistory.preempted_resource:type_name -> allot.v1.ResourceHistory.PreemptedResourceEntry
+	19, // 14: allot.v1.ResourceSeconds.resources:type_name -> allot.v1.ResourceSeconds.ResourcesEntry
+	12, // 15: allot.v1.RequestInfo.tags:type_name -> allot.v1.Tag
 	20, // 16: allot.v1.RequestInfo.resource:type_name -> allot.v1.RequestInfo.ResourceEntry
 	10, // 17: allot.v1.RequestInfo.allocation_log:type_name -> allot.v1.AllocationLogEntry
-	21, // 18: allot.v1.AllocationInfo.tags:type_name -> allot.v1.AllocationInfo.TagsEntry
-	22, // 19: allot.v1.AllocationInfo.resource:type_name -> allot.v1.AllocationInfo.ResourceEntry
+	12, // 18: allot.v1.AllocationInfo.tags:type_name -> allot.v1.Tag
+	21, // 19: allot.v1.AllocationInfo.resource:type_name -> allot.v1.AllocationInfo.ResourceEntry
 	8,  // 20: allot.v1.ResourceHistory.ResourceUsageEntry.value:type_name -> allot.v1.ResourceSeconds
 	8,  // 21: allot.v1.ResourceHistory.PreemptedResourceEntry.value:type_name -> allot.v1.ResourceSeconds
 	22, // [22:22] is the sub-list for method output_type
@@ -1460,7 +1510,7 @@ func file_allot_v1_query_application_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_allot_v1_query_application_proto_rawDesc), len(file_allot_v1_query_application_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -26,7 +26,9 @@ const (
 type GetConfigRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The configuration that this partition runs under. Empty means that of all.
-	Partition     string `protobuf:"bytes,1,opt,name=partition,proto3" json:"partition,omitempty"`
+	Partition string `protobuf:"bytes,1,opt,name=partition,proto3" json:"partition,omitempty"`
+	// Leave out partitions, which says what queues_yaml does.
+	TextOnly      bool `protobuf:"varint,2,opt,name=text_only,json=textOnly,proto3" json:"text_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -66,6 +68,13 @@ func (x *GetConfigRequest) GetPartition() string {
 		return x.Partition
 	}
 	return ""
+}
+
+func (x *GetConfigRequest) GetTextOnly() bool {
+	if x != nil {
+		return x.TextOnly
+	}
+	return false
 }
 
 type GetConfigResponse struct {
@@ -1038,9 +1047,10 @@ var File_allot_v1_query_config_proto protoreflect.FileDescriptor
 
 const file_allot_v1_query_config_proto_rawDesc = "" +
 	"\n" +
-	"\x1ballot/v1/query_config.proto\x12\ballot.v1\x1a\x13allot/v1/rest.proto\"0\n" +
+	"\x1ballot/v1/query_config.proto\x12\ballot.v1\x1a\x13allot/v1/rest.proto\"M\n" +
 	"\x10GetConfigRequest\x12\x1c\n" +
-	"\tpartition\x18\x01 \x01(\tR\tpartition\"G\n" +
+	"\tpartition\x18\x01 \x01(\tR\tpartition\x12\x1b\n" +
+	"\ttext_only\x18\x02 \x01(\bR\btextOnly\"G\n" +
 	"\x11GetConfigResponse\x122\n" +
 	"\x06config\x18\x01 \x01(\v2\x14.allot.v1.ConfigInfoB\x04\xc8\xf3\x18\x03R\x06config\"8\n" +
 	"\x15ValidateConfigRequest\x12\x1f\n" +

@@ -500,9 +500,9 @@ type ForeignAllocationInfo struct {
 	// False for a static pod.
 	Preemptable bool `protobuf:"varint,6,opt,name=preemptable,proto3" json:"preemptable,omitempty"`
 	// The pod's name, namespace and labels, under YuniKorn's keys.
-	Tags          map[string]string `protobuf:"bytes,7,rep,name=tags,json=allocationTags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Name          string            `protobuf:"bytes,8,opt,name=name,proto3" json:"name,omitempty"`
-	Namespace     string            `protobuf:"bytes,9,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Tags          []*Tag `protobuf:"bytes,7,rep,name=tags,json=allocationTags,proto3" json:"tags,omitempty"`
+	Name          string `protobuf:"bytes,8,opt,name=name,proto3" json:"name,omitempty"`
+	Namespace     string `protobuf:"bytes,9,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -579,7 +579,7 @@ func (x *ForeignAllocationInfo) GetPreemptable() bool {
 	return false
 }
 
-func (x *ForeignAllocationInfo) GetTags() map[string]string {
+func (x *ForeignAllocationInfo) GetTags() []*Tag {
 	if x != nil {
 		return x.Tags
 	}
@@ -1035,23 +1035,20 @@ const file_allot_v1_query_node_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x87\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb2\x03\n" +
 	"\x15ForeignAllocationInfo\x12 \n" +
 	"\x03key\x18\x01 \x01(\tB\x04\xc8\xf3\x18\x01R\rallocationKey\x12'\n" +
 	"\x0fallocation_time\x18\x02 \x01(\x03R\x0eallocationTime\x12I\n" +
 	"\bresource\x18\x03 \x03(\v2-.allot.v1.ForeignAllocationInfo.ResourceEntryR\bresource\x12 \n" +
 	"\bpriority\x18\x04 \x01(\x05B\x04\xc8\xf3\x18\x05R\bpriority\x12\x17\n" +
 	"\anode_id\x18\x05 \x01(\tR\x06nodeId\x12 \n" +
-	"\vpreemptable\x18\x06 \x01(\bR\vpreemptable\x12G\n" +
-	"\x04tags\x18\a \x03(\v2).allot.v1.ForeignAllocationInfo.TagsEntryR\x0eallocationTags\x12\x18\n" +
+	"\vpreemptable\x18\x06 \x01(\bR\vpreemptable\x12+\n" +
+	"\x04tags\x18\a \x03(\v2\r.allot.v1.TagR\x0eallocationTags\x12\x18\n" +
 	"\x04name\x18\b \x01(\tB\x04\xc8\xf3\x18\x02R\x04name\x12\"\n" +
 	"\tnamespace\x18\t \x01(\tB\x04\xc8\xf3\x18\x02R\tnamespace\x1a;\n" +
 	"\rResourceEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a7\n" +
-	"\tTagsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\\\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\\\n" +
 	"\x1bListNodeUtilizationsRequest\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\tR\tpartition\x12\x1f\n" +
 	"\vcounts_only\x18\x02 \x01(\bR\n" +
@@ -1092,7 +1089,7 @@ func file_allot_v1_query_node_proto_rawDescGZIP() []byte {
 	return file_allot_v1_query_node_proto_rawDescData
 }
 
-var file_allot_v1_query_node_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_allot_v1_query_node_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_allot_v1_query_node_proto_goTypes = []any{
 	(*ListNodesRequest)(nil),             // 0: allot.v1.ListNodesRequest
 	(*ListNodesResponse)(nil),            // 1: allot.v1.ListNodesResponse
@@ -1116,8 +1113,8 @@ var file_allot_v1_query_node_proto_goTypes = []any{
 	nil,                                  // 19: allot.v1.NodeInfo.HeldEntry
 	nil,                                  // 20: allot.v1.NodeInfo.LabelsEntry
 	nil,                                  // 21: allot.v1.ForeignAllocationInfo.ResourceEntry
-	nil,                                  // 22: allot.v1.ForeignAllocationInfo.TagsEntry
-	(*AllocationInfo)(nil),               // 23: allot.v1.AllocationInfo
+	(*AllocationInfo)(nil),               // 22: allot.v1.AllocationInfo
+	(*Tag)(nil),                          // 23: allot.v1.Tag
 }
 var file_allot_v1_query_node_proto_depIdxs = []int32{
 	4,  // 0: allot.v1.ListNodesResponse.nodes:type_name -> allot.v1.NodeInfo
@@ -1128,12 +1125,12 @@ var file_allot_v1_query_node_proto_depIdxs = []int32{
 	16, // 5: allot.v1.NodeInfo.occupied:type_name -> allot.v1.NodeInfo.OccupiedEntry
 	17, // 6: allot.v1.NodeInfo.available:type_name -> allot.v1.NodeInfo.AvailableEntry
 	18, // 7: allot.v1.NodeInfo.utilized:type_name -> allot.v1.NodeInfo.UtilizedEntry
-	23, // 8: allot.v1.NodeInfo.allocations:type_name -> allot.v1.AllocationInfo
+	22, // 8: allot.v1.NodeInfo.allocations:type_name -> allot.v1.AllocationInfo
 	5,  // 9: allot.v1.NodeInfo.foreign_allocations:type_name -> allot.v1.ForeignAllocationInfo
 	19, // 10: allot.v1.NodeInfo.held:type_name -> allot.v1.NodeInfo.HeldEntry
 	20, // 11: allot.v1.NodeInfo.labels:type_name -> allot.v1.NodeInfo.LabelsEntry
 	21, // 12: allot.v1.ForeignAllocationInfo.resource:type_name -> allot.v1.ForeignAllocationInfo.ResourceEntry
-	22, // 13: allot.v1.ForeignAllocationInfo.tags:type_name -> allot.v1.ForeignAllocationInfo.TagsEntry
+	23, // 13: allot.v1.ForeignAllocationInfo.tags:type_name -> allot.v1.Tag
 	10, // 14: allot.v1.ListNodeUtilizationsResponse.partitions:type_name -> allot.v1.PartitionUtilization
 	11, // 15: allot.v1.GetNodeUtilizationResponse.distribution:type_name -> allot.v1.Distribution
 	11, // 16: allot.v1.PartitionUtilization.utilizations:type_name -> allot.v1.Distribution
@@ -1160,7 +1157,7 @@ func file_allot_v1_query_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_allot_v1_query_node_proto_rawDesc), len(file_allot_v1_query_node_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -339,7 +339,9 @@ func (x *ContainerSample) GetApplications() int64 {
 type GetHealthRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this partition. Empty means all.
-	Partition     string `protobuf:"bytes,1,opt,name=partition,proto3" json:"partition,omitempty"`
+	Partition string `protobuf:"bytes,1,opt,name=partition,proto3" json:"partition,omitempty"`
+	// A session's first call waits for a recount of the engine's books. With this it does not, and may lack those checks.
+	NoRecount     bool `protobuf:"varint,2,opt,name=no_recount,json=noRecount,proto3" json:"no_recount,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -379,6 +381,13 @@ func (x *GetHealthRequest) GetPartition() string {
 		return x.Partition
 	}
 	return ""
+}
+
+func (x *GetHealthRequest) GetNoRecount() bool {
+	if x != nil {
+		return x.NoRecount
+	}
+	return false
 }
 
 type GetHealthResponse struct {
@@ -1011,9 +1020,11 @@ const file_allot_v1_query_status_proto_rawDesc = "" +
 	"\n" +
 	"containers\x18\x02 \x01(\x03B\x04\xc8\xf3\x18\x05R\x0ftotalContainers\x12'\n" +
 	"\fwaiting_pods\x18\x03 \x01(\x03B\x04\xc8\xf3\x18\x02R\vwaitingPods\x12(\n" +
-	"\fapplications\x18\x04 \x01(\x03B\x04\xc8\xf3\x18\x02R\fapplications\"0\n" +
+	"\fapplications\x18\x04 \x01(\x03B\x04\xc8\xf3\x18\x02R\fapplications\"O\n" +
 	"\x10GetHealthRequest\x12\x1c\n" +
-	"\tpartition\x18\x01 \x01(\tR\tpartition\"h\n" +
+	"\tpartition\x18\x01 \x01(\tR\tpartition\x12\x1d\n" +
+	"\n" +
+	"no_recount\x18\x02 \x01(\bR\tnoRecount\"h\n" +
 	"\x11GetHealthResponse\x12\x1e\n" +
 	"\ahealthy\x18\x01 \x01(\bB\x04\xc8\xf3\x18\x01R\aHealthy\x123\n" +
 	"\x06checks\x18\x02 \x03(\v2\x15.allot.v1.HealthCheckR\fHealthChecks\"\x8c\x01\n" +

@@ -135,6 +135,8 @@ type Viewer struct {
 	reasons map[*line]*Reason
 	benched *Reason
 	copied  int
+	// since is when the first of the review's censuses was taken.
+	since Time
 }
 
 // A viewer has had its turn after viewerItems applications and pods, or viewerStint
@@ -147,7 +149,17 @@ const (
 // NewViewer returns a viewer of the present state.
 func (e *Engine) NewViewer() *Viewer {
 	e.refresh()
-	return &Viewer{review: e.newReview(), reasons: map[*line]*Reason{}}
+	return &Viewer{review: e.newReview(), reasons: map[*line]*Reason{}, since: e.now}
+}
+
+// NextViewer is [Engine.NewViewer] for the next part of a list. Counting the nodes by what rules
+// them out is dear, so it keeps the counts of earlier, which may be nil, for up to a second.
+func (e *Engine) NextViewer(earlier *Viewer) *Viewer {
+	v := e.NewViewer()
+	if earlier != nil && earlier.review.Engine == e && e.now <= earlier.since.Add(time.Second) {
+		v.review.censuses, v.since = earlier.review.censuses, earlier.since
+	}
+	return v
 }
 
 // Done reports whether v has had as much of the engine's time as a reader should at once.

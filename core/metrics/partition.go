@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
@@ -47,12 +49,12 @@ func (s *scrape) addEngine(ctx context.Context, p *server.Partition) error {
 	if err := p.Read(ctx, func(e *engine.Engine, _ *event.Ring) { totals = e.ViewPartition() }); err != nil {
 		return err
 	}
-	loads, _, err := reader.All(ctx, p, (*engine.Engine).ViewLoads)
-	if err != nil {
+	var usage nodesByUse
+	if err := reader.Batches(ctx, p, (*engine.Engine).ViewLoads, usage.add); err != nil {
 		return err
 	}
-	waits, _, err := reader.All(ctx, p, (*engine.Engine).ViewWaits)
-	if err != nil {
+	waits := waitsByQueue{}
+	if err := reader.Batches(ctx, p, (*engine.Engine).ViewWaits, waits.add); err != nil {
 		return err
 	}
 	queues, names, err := reader.All(ctx, p, func(e *engine.Engine) iter.Seq[*engine.QueueView] { return e.ViewQueues(placement.Root) })
@@ -60,7 +62,7 @@ func (s *scrape) addEngine(ctx context.Context, p *server.Partition) error {
 		return err
 	}
 	s.addTotals(p.Name(), &totals)
-	s.addLoads(loads, names)
+	s.addLoads(usage, names)
 	s.addWaits(p.Name(), waits)
 	engine.SumUp(queues)
 	for _, q := range queues {
@@ -102,25 +104,30 @@ func (s *scrape) addTotals(partition string, totals *engine.PartitionView) {
 	s.add(preemptions, float64(counts.Evicted[engine.ForQuota]), "quota", partition)
 }
 
-func (s *scrape) addLoads(loads []engine.NodeLoad, names []string) {
-	type tenths [10]int
-	counts := make([]tenths, len(names))
+// nodesByUse counts nodes by resource, and then by the tenth of it that is allocated.
+type nodesByUse [][10]int
+
+func (counts *nodesByUse) add(loads []engine.NodeLoad, names []string) {
+	*counts = append(*counts, make(nodesByUse, len(names)-len(*counts))...)
 	for _, load := range loads {
 		for i, capacity := range load.Capacity {
 			if capacity > 0 {
 				tenth := math.Ceil(10*float64(load.Allocated.At(i))/float64(capacity)) - 1
-				counts[i][int(max(0, min(tenth, 9)))]++
+				(*counts)[i][int(max(0, min(tenth, 9)))]++
 			}
 		}
 	}
-	for i, name := range names {
-		if counts[i] == (tenths{}) {
+}
+
+func (s *scrape) addLoads(counts nodesByUse, names []string) {
+	for i, tenths := range counts {
+		if tenths == [10]int{} {
 			continue
 		}
-		usage := nodeUsage(name)
-		s.add(usage, float64(counts[i][0]), "[0,10%]")
+		usage := nodeUsage(names[i])
+		s.add(usage, float64(tenths[0]), "[0,10%]")
 		for tenth := 1; tenth < 10; tenth++ {
-			s.add(usage, float64(counts[i][tenth]), fmt.Sprintf("(%d%%,%d%%]", 10*tenth, 10*tenth+10))
+			s.add(usage, float64(tenths[tenth]), fmt.Sprintf("(%d%%,%d%%]", 10*tenth, 10*tenth+10))
 		}
 	}
 }
@@ -132,13 +139,29 @@ var reasonLabels = func() (labels [len(engine.Waits{}.Asks)]string) {
 	return labels
 }()
 
-func (s *scrape) addWaits(partition string, waits []engine.Waits) {
-	needing := 0
+type waitsByQueue map[string]*engine.Waits
+
+func (sums waitsByQueue) add(waits []engine.Waits, _ []string) {
 	for i := range waits {
-		needing += waits[i].NeedNodes
+		sum := sums[waits[i].Queue]
+		if sum == nil {
+			sum = &engine.Waits{}
+			sums[waits[i].Queue] = sum
+		}
+		sum.NeedNodes += waits[i].NeedNodes
 		for kind, asks := range waits[i].Asks {
+			sum.Asks[kind] += asks
+		}
+	}
+}
+
+func (s *scrape) addWaits(partition string, waits waitsByQueue) {
+	needing := 0
+	for _, queue := range slices.Sorted(maps.Keys(waits)) {
+		needing += waits[queue].NeedNodes
+		for kind, asks := range waits[queue].Asks {
 			if asks > 0 {
-				s.add(waitingPods, float64(asks), partition, waits[i].Queue, reasonLabels[kind])
+				s.add(waitingPods, float64(asks), partition, queue, reasonLabels[kind])
 			}
 		}
 	}

@@ -36,20 +36,25 @@ func listApplications(ctx context.Context, p *server.Partition, request *allotv1
 	if err := requireQueue(ctx, p, filter.queue); err != nil {
 		return err
 	}
-	entries, _, err := readAll(ctx, p, func(e *engine.Engine) iter.Seq[engine.ApplicationEntry] {
+	found := picker[engine.ApplicationEntry]{
+		order: filter.order, request: request,
+		same: func(a, b engine.ApplicationEntry) bool { return a.ID == b.ID && a.Finished == b.Finished },
+	}
+	all := func(e *engine.Engine) iter.Seq[engine.ApplicationEntry] {
 		return e.ListApplications(filter.wantsFinished())
-	})
-	if err != nil {
+	}
+	if err := readEach(ctx, p, all, func(entry *engine.ApplicationEntry, _ names) {
+		if filter.admits(entry) {
+			found.offer(entry)
+		}
+	}); err != nil {
 		return err
 	}
-	entries = slices.DeleteFunc(entries, func(entry engine.ApplicationEntry) bool { return !filter.admits(&entry) })
-	slices.SortFunc(entries, filter.order)
-	// An application that was removed and declared again during the reading may have been seen twice.
-	entries = slices.CompactFunc(entries, func(a, b engine.ApplicationEntry) bool { return a.ID == b.ID && a.Finished == b.Finished })
 
 	detail := engine.Detail{Pods: maxPods(request.MaxPods), Reason: request.GetExplain()}
+	var viewer *engine.Viewer
 	take := func(e *engine.Engine, rest []engine.ApplicationEntry) (views []*engine.ApplicationView, taken int) {
-		for viewer := e.NewViewer(); taken < min(len(rest), chunkWeight) && !viewer.Done(); taken++ {
+		for viewer = e.NextViewer(viewer); taken < min(len(rest), chunkWeight) && !viewer.Done(); taken++ {
 			if entry := &rest[taken]; entry.Finished != nil {
 				views = append(views, entry.Finished.View())
 			} else if view, ok := viewer.Application(entry.ID, detail); ok && filter.admitsState(view.State) {
@@ -58,8 +63,8 @@ func listApplications(ctx context.Context, p *server.Partition, request *allotv1
 		}
 		return views, taken
 	}
-	return inChunks(ctx, p, page(entries, request), take, func(views []*engine.ApplicationView, n names) error {
-		chunk, pods := &allotv1.ListApplicationsResponse{Total: int64(len(entries))}, newPodWriter(n)
+	return inChunks(ctx, p, found.page(), take, func(views []*engine.ApplicationView, n names) error {
+		chunk, pods := &allotv1.ListApplicationsResponse{Total: found.total}, newPodWriter(n)
 		for _, view := range views {
 			chunk.Applications = append(chunk.Applications, applicationInfo(p.Name(), view, pods))
 		}
@@ -106,7 +111,10 @@ func newApplicationFilter(request *allotv1.ListApplicationsRequest) (f *applicat
 		}
 	case "newest":
 		f.order = func(a, b engine.ApplicationEntry) int {
-			return cmp.Or(cmp.Compare(b.Submitted, a.Submitted), strings.Compare(a.ID, b.ID))
+			if a.Submitted != b.Submitted {
+				return cmp.Compare(b.Submitted, a.Submitted)
+			}
+			return strings.Compare(a.ID, b.ID)
 		}
 	default:
 		return nil, status.Error(codes.InvalidArgument, "The order must be one of: id, newest")

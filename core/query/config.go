@@ -26,11 +26,14 @@ func (s *Service) GetConfig(_ context.Context, request *allotv1.GetConfigRequest
 		case state.Config == nil:
 			return nil, notSynced(p.Name())
 		}
-		partitions, err := s.written(p, state.Config)
-		return &allotv1.GetConfigResponse{Config: &allotv1.ConfigInfo{
-			Partitions: partitions, Checksum: state.Config.Checksum, QueuesYaml: state.Config.Text,
-			Settings: settings.Raw, Refusal: cmp.Or(state.Refusal, state.Fallback),
-		}}, err
+		info := &allotv1.ConfigInfo{
+			Checksum: state.Config.Checksum, QueuesYaml: state.Config.Text, Settings: settings.Raw, Refusal: cmp.Or(state.Refusal, state.Fallback),
+		}
+		var err error
+		if !request.GetTextOnly() {
+			info.Partitions, err = s.written(p, state.Config)
+		}
+		return &allotv1.GetConfigResponse{Config: info}, err
 	})
 }
 

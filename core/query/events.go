@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/google/uuid"
 	"google.golang.org/grpc/codes"
@@ -16,7 +17,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/merge"
 )
 
-// eventBatch is the most events that a stream or a search copies at a time.
+// eventBatch is the most events that a stream or a search looks through at a time.
 const eventBatch = 2000
 
 var errNoTracking = status.Error(codes.FailedPrecondition, "Event tracking is disabled")
@@ -43,25 +44,32 @@ func (s *Service) ListEvents(ctx context.Context, request *allotv1.ListEventsReq
 		return s.merged.List(ctx, request, each, s.ListEvents, merge.Bounds{Capacity: settings.RingCapacity, PageSize: settings.ResponseSize})
 	}
 
-	p := partitions[0]
+	p, filter := partitions[0], eventFilter{request.GetObject(), request.GetType()}
+	searches := request.GetLatest() && (filter != eventFilter{} || request.GetBefore() > 0)
 	var response *allotv1.ListEventsResponse
-	var events []event.Event
-	var start uint64
+	var events []numbered
 	var n names
-	if err := p.Read(ctx, func(_ *engine.Engine, ring *event.Ring) {
+	err = p.Read(ctx, func(_ *engine.Engine, ring *event.Ring) {
 		first, next := ring.Bounds()
-		response, start = merge.EventPage(request, first, next, count)
-		events, n = ring.Read(start, count), ring.Names.List()
-	}); err != nil {
+		var start uint64
+		if response, start = merge.EventPage(request, first, next, count); !searches && start >= first && start < next {
+			events, n = eventFilter{}.copyFrom(ring, start, min(next, start+uint64(count))), ring.Names.List()
+		}
+	})
+	if err == nil && searches {
+		events, n, err = filter.search(ctx, p, cmp.Or(request.GetBefore(), math.MaxUint64), uint64(count))
+	}
+	if err != nil {
 		return nil, readError(p, err)
 	}
-	response.InstanceUuid = s.instance(partitions)
-	if filter := (eventFilter{request.GetObject(), request.GetType()}); request.GetLatest() && (filter != eventFilter{} || request.GetBefore() > 0) {
-		response.Events, err = search(ctx, p, filter, cmp.Or(request.GetBefore(), math.MaxUint64), count)
-	} else {
-		response.Events = eventRecords(p.Name(), events, start, eventFilter{}, n)
-	}
-	return response, err
+	response.InstanceUuid, response.Events = s.instance(partitions), eventRecords(p.Name(), events, n)
+	return response, nil
+}
+
+// numbered is an event with its number in the ring.
+type numbered struct {
+	event.Event
+	number uint64
 }
 
 // eventFilter picks events. Its zero value picks all.
@@ -74,30 +82,35 @@ func (f eventFilter) admits(e *event.Event) bool {
 	return (f.object == "" || f.object == e.Object || f.object == e.Reference) && (f.kind == 0 || f.kind == allotv1.EventType(e.Type))
 }
 
-// search returns the latest count events that are numbered below before and that the filter admits.
-func search(ctx context.Context, p *server.Partition, filter eventFilter, before uint64, count int) (found []*allotv1.EventRecord, _ error) {
-	for len(found) < count {
-		events, start, n, err := readBefore(ctx, p, before)
-		if err != nil {
-			return nil, readError(p, err)
-		}
-		if len(events) == 0 {
-			break
-		}
-		found, before = append(eventRecords(p.Name(), events, start, filter, n), found...), start
+// copyFrom returns the events that f admits from number from up to to, all of which the ring must have.
+func (f eventFilter) copyFrom(ring *event.Ring, from, to uint64) (found []numbered) {
+	if f == (eventFilter{}) {
+		found = make([]numbered, 0, to-from)
 	}
-	return found[max(0, len(found)-count):], nil
+	for number := from; number < to; number++ {
+		if e := ring.At(number); f.admits(e) {
+			found = append(found, numbered{*e, number})
+		}
+	}
+	return found
 }
 
-// readBefore returns a batch of the latest events that are numbered below before, and the number of its first.
-func readBefore(ctx context.Context, p *server.Partition, before uint64) (events []event.Event, start uint64, n names, err error) {
-	err = p.Read(ctx, func(_ *engine.Engine, ring *event.Ring) {
-		first, next := ring.Bounds()
-		end := max(first, min(before, next))
-		start = end - min(end-first, eventBatch)
-		events, n = ring.Read(start, int(end-start)), ring.Names.List()
-	})
-	return events, start, n, err
+// search returns the latest count events that are numbered below before and that f admits, oldest first.
+func (f eventFilter) search(ctx context.Context, p *server.Partition, before, count uint64) (found []numbered, n names, err error) {
+	for more := count > 0; more && err == nil; {
+		err = p.Read(ctx, func(_ *engine.Engine, ring *event.Ring) {
+			first, next := ring.Bounds()
+			before, n = max(first, min(before, next)), ring.Names.List()
+			from := before - min(before-first, eventBatch)
+			batch := f.copyFrom(ring, from, before)
+			slices.Reverse(batch)
+			found, before = append(found, batch...), from
+			more = before > first && uint64(len(found)) < count
+		})
+	}
+	found = found[:min(uint64(len(found)), count)]
+	slices.Reverse(found)
+	return found, n, err
 }
 
 // instance names the sequence in which the events of some partitions are numbered.
@@ -108,17 +121,13 @@ func (s *Service) instance(partitions []*server.Partition) string {
 	return uuid.NewSHA1(uuid.MustParse(s.merged.Instance()), []byte(partitions[0].Name())).String()
 }
 
-// eventRecords returns those that the filter admits, of events that are numbered from start.
-func eventRecords(partition string, events []event.Event, start uint64, filter eventFilter, n names) (records []*allotv1.EventRecord) {
+func eventRecords(partition string, events []numbered, n names) (records []*allotv1.EventRecord) {
 	// Most events are about pods, which share their sizes.
 	resources := map[*int64]*allotv1.EventResource{}
 	for i := range events {
 		e := &events[i]
-		if !filter.admits(e) {
-			continue
-		}
 		record := &allotv1.EventRecord{
-			Partition: partition, Number: start + uint64(i), Time: e.Time, ObjectId: e.Object, ReferenceId: e.Reference, Message: e.Message,
+			Partition: partition, Number: e.number, Time: e.Time, ObjectId: e.Object, ReferenceId: e.Reference, Message: e.Message,
 			Type: allotv1.EventType(e.Type), Change: allotv1.EventChange(e.Change), Detail: allotv1.EventDetail(e.Detail),
 		}
 		records = append(records, record)

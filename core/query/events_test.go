@@ -64,6 +64,12 @@ func TestEventsArePagedOnAWrappedRing(t *testing.T) {
 	equal(t, "stream without tracking", failure(chunks(c.Client.StreamEvents(t.Context(), &allotv1.StreamEventsRequest{}))), codes.FailedPrecondition)
 }
 
+func TestRootIsAddedOnce(t *testing.T) {
+	c := qt.Start(t, server.Options{})
+	c.Connect(t, "")
+	equal(t, "events", objects(qt.Must(c.Client.ListEvents(t.Context(), &allotv1.ListEventsRequest{}))(t).GetEvents()), "root")
+}
+
 func openPartition(t *testing.T, c *qt.Core, name string) *qt.Shim {
 	t.Helper()
 	shim := c.Open(t, &allotv1.Hello{Partition: name, Configuration: &allotv1.Configuration{QueuesYaml: "partitions: [{name: " + name + ", queues: [{name: root}]}]"}})

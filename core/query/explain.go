@@ -83,8 +83,10 @@ func findPod(ctx context.Context, p *server.Partition, title string) (string, er
 	if !qualified {
 		name = title
 	}
-	batches, _, err := readAll(ctx, p, func(e *engine.Engine) iter.Seq[[]engine.PodView] { return e.FindPods(name) })
-	pods := slices.DeleteFunc(slices.Concat(batches...), func(pod engine.PodView) bool { return qualified && pod.Namespace != namespace })
+	var pods []engine.PodView
+	err := readEach(ctx, p, func(e *engine.Engine) iter.Seq[[]engine.PodView] { return e.FindPods(name) },
+		func(found *[]engine.PodView, _ names) { pods = append(pods, *found...) })
+	pods = slices.DeleteFunc(pods, func(pod engine.PodView) bool { return qualified && pod.Namespace != namespace })
 	if err != nil || len(pods) == 0 || name == "" {
 		return "", err
 	}

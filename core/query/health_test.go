@@ -56,6 +56,16 @@ func TestTheRecountRunsAtItsInterval(t *testing.T) {
 	qt.Eventually(t, "the core is healthy again", func() bool { return failing(t, c) == "" })
 }
 
+func TestHealthNeedNotWaitForTheFirstRecount(t *testing.T) {
+	c := qt.Start(t, server.Options{})
+	c.Connect(t, "")
+	count := func(request *allotv1.GetHealthRequest) int {
+		return len(qt.Must(c.Client.GetHealth(t.Context(), request))(t).GetChecks())
+	}
+	hasty := &allotv1.GetHealthRequest{NoRecount: true}
+	equal(t, "checks", []int{count(hasty), count(&allotv1.GetHealthRequest{}), count(hasty)}, []int{2, 11, 11})
+}
+
 func TestAMissingShimFailsHealthAfterAGrace(t *testing.T) {
 	c := qt.Start(t, server.Options{})
 	equal(t, "at the start", failing(t, c), "")

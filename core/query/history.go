@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
@@ -23,29 +22,9 @@ type sample struct{ time, applications, containers, waiting int64 }
 // timeline is what has been seen of a partition. Its samples are oldest first, and never change.
 type timeline struct {
 	day, recent []sample
-	// seen is the state that the latest sample was taken of.
-	seen version
 	// served is the latest time at which the partition had a live session that had synced.
 	served time.Time
 }
-
-// version tells one state of a partition from another.
-type version struct{ session, changes uint64 }
-
-func versionOf(p *server.Partition, e *engine.Engine) version {
-	return version{p.Status().Counters.Sessions, e.Changes()}
-}
-
-// byPartition is a value for each partition, for use from any goroutine.
-type byPartition[T any] struct{ values sync.Map }
-
-func (b *byPartition[T]) get(p *server.Partition) T {
-	stored, _ := b.values.Load(p)
-	value, _ := stored.(T)
-	return value
-}
-
-func (b *byPartition[T]) set(p *server.Partition, value T) { b.values.Store(p, value) }
 
 func (s *Service) keepHistory(ctx context.Context) {
 	for last := s.core.Started(); ; {
@@ -64,19 +43,12 @@ func (s *Service) takeSample(ctx context.Context, p *server.Partition, last, now
 	if !hasSynced(p.Status()) {
 		return
 	}
-	t := s.timelines.get(p)
-	var latest sample
-	if _, err := read(ctx, p, func(e *engine.Engine) {
-		if current := versionOf(p, e); current == t.seen {
-			latest = t.recent[len(t.recent)-1]
-		} else {
-			view := e.ViewPartition()
-			t.seen, latest = current, sample{0, int64(view.Live[engine.Running]), int64(view.Placed), int64(view.Waiting)}
-		}
-	}); err != nil {
+	var view engine.PartitionView
+	if _, err := read(ctx, p, func(e *engine.Engine) { view = e.ViewPartition() }); err != nil {
 		return
 	}
-	latest.time = now.Truncate(recentStep).UnixNano()
+	t := s.timelines.get(p)
+	latest := sample{now.Truncate(recentStep).UnixNano(), int64(view.Live[engine.Running]), int64(view.Placed), int64(view.Waiting)}
 	t.recent = appendCapped(t.recent, latest, recentSamples)
 	if minute := now.Truncate(merge.SampleInterval); minute.After(last) {
 		latest.time = minute.UnixNano()

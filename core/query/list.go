@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/allot-scheduler/allot/core/engine"
@@ -26,6 +27,54 @@ func page[T any](items []T, request paged) []T {
 		return items[:limit]
 	}
 	return items
+}
+
+// picker finds a page of the items that it is offered, and keeps little more than that.
+type picker[T any] struct {
+	order func(a, b T) int
+	// same spots an object that was seen twice, having gone and come back during the reading.
+	same    func(a, b T) bool
+	request paged
+
+	items []T
+	// cut says that the last item of the page, as far as is known, is at end-1.
+	cut   bool
+	total int64
+}
+
+func (p *picker[T]) end() int {
+	if p.request.GetLimit() == 0 {
+		return math.MaxInt32
+	}
+	return int(p.request.GetOffset()) + int(p.request.GetLimit())
+}
+
+func (p *picker[T]) offer(item *T) {
+	const slack = 64
+	p.total++
+	end := p.end()
+	if p.cut && p.order(*item, p.items[end-1]) > 0 {
+		return
+	}
+	if p.items = append(p.items, *item); len(p.items) > 2*end+slack {
+		p.trim()
+	}
+}
+
+func (p *picker[T]) trim() {
+	slices.SortFunc(p.items, p.order)
+	distinct := slices.CompactFunc(p.items, p.same)
+	p.total -= int64(len(p.items) - len(distinct))
+	p.items, p.cut = distinct[:min(len(distinct), p.end())], len(distinct) >= p.end()
+}
+
+func (p *picker[T]) page() []T {
+	p.trim()
+	return page(p.items, p.request)
+}
+
+func pickNames(request paged) *picker[string] {
+	return &picker[string]{order: strings.Compare, same: func(a, b string) bool { return a == b }, request: request}
 }
 
 // matcher returns a test for texts that contain search, in any case.

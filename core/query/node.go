@@ -25,39 +25,34 @@ func (s *Service) ListNodes(request *allotv1.ListNodesRequest, stream grpc.Serve
 }
 
 func listNodes(ctx context.Context, p *server.Partition, request *allotv1.ListNodesRequest, send func(*allotv1.ListNodesResponse) error) error {
-	nodes, n, err := readLoads(ctx, p)
+	admits, err := nodeFilter(request)
 	if err != nil {
 		return err
 	}
-	admits, err := nodeFilter(request, n)
-	if err != nil {
+	found := pickNames(request)
+	if err := readEach(ctx, p, (*engine.Engine).ViewLoads, func(load *engine.NodeLoad, n names) {
+		if admits(load, n) {
+			found.offer(&load.Name)
+		}
+	}); err != nil {
 		return err
 	}
-	nodes = slices.DeleteFunc(nodes, func(load engine.NodeLoad) bool { return !admits(&load) })
 
-	take := func(e *engine.Engine, rest []engine.NodeLoad) (views []*engine.NodeView, taken int) {
+	take := func(e *engine.Engine, rest []string) (views []*engine.NodeView, taken int) {
 		for weight := 0; taken < len(rest) && weight < chunkWeight; taken++ {
-			if view, ok := e.ViewNode(rest[taken].Name, maxPods(request.MaxPods)); ok {
+			if view, ok := e.ViewNode(rest[taken], maxPods(request.MaxPods)); ok {
 				views, weight = append(views, view), weight+1+len(view.Pods)
 			}
 		}
 		return views, taken
 	}
-	return inChunks(ctx, p, page(nodes, request), take, func(views []*engine.NodeView, n names) error {
-		chunk, pods := &allotv1.ListNodesResponse{Total: int64(len(nodes))}, newPodWriter(n)
+	return inChunks(ctx, p, found.page(), take, func(views []*engine.NodeView, n names) error {
+		chunk, pods := &allotv1.ListNodesResponse{Total: found.total}, newPodWriter(n)
 		for _, view := range views {
 			chunk.Nodes = append(chunk.Nodes, nodeInfo(view, pods))
 		}
 		return send(chunk)
 	})
-}
-
-// readLoads returns the nodes in name order.
-func readLoads(ctx context.Context, p *server.Partition) ([]engine.NodeLoad, names, error) {
-	loads, n, err := readAll(ctx, p, (*engine.Engine).ViewLoads)
-	slices.SortFunc(loads, func(a, b engine.NodeLoad) int { return strings.Compare(a.Name, b.Name) })
-	// A node that left and joined again during the reading may have been seen twice.
-	return slices.CompactFunc(loads, func(a, b engine.NodeLoad) bool { return a.Name == b.Name }), n, err
 }
 
 var nodeStates = map[string]func(*engine.NodeLoad) bool{
@@ -67,7 +62,7 @@ var nodeStates = map[string]func(*engine.NodeLoad) bool{
 	"reserved":    func(load *engine.NodeLoad) bool { return load.HasHolds },
 }
 
-func nodeFilter(request *allotv1.ListNodesRequest, n names) (func(*engine.NodeLoad) bool, error) {
+func nodeFilter(request *allotv1.ListNodesRequest) (func(*engine.NodeLoad, names) bool, error) {
 	inState := nodeStates[strings.ToLower(request.GetState())]
 	if inState == nil {
 		return nil, status.Error(codes.InvalidArgument, "The state must be one of: schedulable, cordoned, reserved")
@@ -83,15 +78,19 @@ func nodeFilter(request *allotv1.ListNodesRequest, n names) (func(*engine.NodeLo
 		}
 		selectors = append(selectors, selector)
 	}
-	matches, position := matcher(request.GetSearch()), slices.Index(n, quantity.CanonicalName(request.GetResource()))
-	return func(load *engine.NodeLoad) bool {
+	matches, resource := matcher(request.GetSearch()), quantity.CanonicalName(request.GetResource())
+	return func(load *engine.NodeLoad, n names) bool {
 		for _, selects := range selectors {
 			if !selects(load.Labels) {
 				return false
 			}
 		}
-		return inState(load) && matches(load.Name) &&
-			(request.GetResource() == "" || position >= 0 && bucketOf(load, position) == int(request.GetBucket()))
+		if resource != "" {
+			if i := slices.Index(n, resource); i < 0 || bucketOf(load, i) != int(request.GetBucket()) {
+				return false
+			}
+		}
+		return inState(load) && matches(load.Name)
 	}, nil
 }
 

@@ -22,16 +22,16 @@ const (
 )
 
 // podWriter makes the messages of the pods in one answer. Pods are many and alike, so it
-// makes each size, label key and reason once, and the messages share them.
+// makes each size, label and reason once, and the messages share them.
 type podWriter struct {
-	names     names
-	sizes     map[*int64]map[string]int64
-	labelKeys map[string]string
-	logs      map[*engine.Reason][]*allotv1.AllocationLogEntry
+	names  names
+	sizes  map[*int64]map[string]int64
+	labels map[string]*allotv1.Tag
+	logs   map[*engine.Reason][]*allotv1.AllocationLogEntry
 }
 
 func newPodWriter(n names) *podWriter {
-	return &podWriter{n, map[*int64]map[string]int64{}, map[string]string{}, map[*engine.Reason][]*allotv1.AllocationLogEntry{}}
+	return &podWriter{n, map[*int64]map[string]int64{}, map[string]*allotv1.Tag{}, map[*engine.Reason][]*allotv1.AllocationLogEntry{}}
 }
 
 func sortedByKey(pods []engine.PodView) []*engine.PodView {
@@ -46,7 +46,7 @@ func sortedByKey(pods []engine.PodView) []*engine.PodView {
 func (w *podWriter) request(pod *engine.PodView) *allotv1.RequestInfo {
 	why := pod.Reason
 	info := &allotv1.RequestInfo{
-		Key: pod.Key, Name: pod.Name, Namespace: pod.Namespace, Tags: w.tags(pod), Resource: w.size(pod.Size), Priority: pod.Priority,
+		Key: pod.Key, Name: pod.Name, Namespace: pod.Namespace, Tags: w.tags(pod, ""), Resource: w.size(pod.Size), Priority: pod.Priority,
 		ApplicationId: pod.Application, TaskGroupName: pod.TaskGroup, Originator: pod.Originator,
 		RequestTime: int64(pod.Created), RequiredNodeId: pod.RequiredNode,
 		TriggeredPreemption: why.Kind == engine.WaitsForVictims, TriggeredScaleUp: why.NeedsNodes,
@@ -63,7 +63,7 @@ func (w *podWriter) request(pod *engine.PodView) *allotv1.RequestInfo {
 
 func (w *podWriter) allocation(pod *engine.PodView) *allotv1.AllocationInfo {
 	return &allotv1.AllocationInfo{
-		Key: pod.Key, Name: pod.Name, Namespace: pod.Namespace, Tags: w.tags(pod), Resource: w.size(pod.Size), Priority: pod.Priority,
+		Key: pod.Key, Name: pod.Name, Namespace: pod.Namespace, Tags: w.tags(pod, ""), Resource: w.size(pod.Size), Priority: pod.Priority,
 		ApplicationId: pod.Application, TaskGroupName: pod.TaskGroup, Originator: pod.Originator,
 		RequestTime: int64(pod.Created), AllocationTime: int64(pod.Since), AllocationDelay: int64(max(0, pod.Since-pod.Created)),
 		NodeId: pod.Node, Preempted: pod.Evicted,
@@ -71,12 +71,12 @@ func (w *podWriter) allocation(pod *engine.PodView) *allotv1.AllocationInfo {
 }
 
 func (w *podWriter) foreign(pod *engine.PodView) *allotv1.ForeignAllocationInfo {
-	tags := w.tags(pod)
-	if tags[tagForeign] = "default"; pod.Static {
-		tags[tagForeign] = "static"
+	kind := "default"
+	if pod.Static {
+		kind = "static"
 	}
 	return &allotv1.ForeignAllocationInfo{
-		Key: pod.Key, Name: pod.Name, Namespace: pod.Namespace, Tags: tags, Resource: w.size(pod.Size), Priority: pod.Priority,
+		Key: pod.Key, Name: pod.Name, Namespace: pod.Namespace, Tags: w.tags(pod, kind), Resource: w.size(pod.Size), Priority: pod.Priority,
 		AllocationTime: int64(pod.Created), NodeId: pod.Node, Preemptable: !pod.Static,
 	}
 }
@@ -91,22 +91,27 @@ func (w *podWriter) size(amount resource.Amount) map[string]int64 {
 	return named
 }
 
-func (w *podWriter) tags(pod *engine.PodView) map[string]string {
-	tags := make(map[string]string, len(pod.Labels)+3)
-	tags[tagCreated] = strconv.FormatInt(int64(time.Duration(pod.Created)/time.Second), 10)
-	for _, tag := range [...][2]string{{tagName, pod.Name}, {tagNamespace, pod.Namespace}, {tagRequiredNode, pod.RequiredNode}} {
-		if tag[1] != "" {
-			tags[tag[0]] = tag[1]
+// tags takes the value of the tag "foreign", which only such a pod has.
+func (w *podWriter) tags(pod *engine.PodView, foreign string) []*allotv1.Tag {
+	tags := make([]*allotv1.Tag, 0, len(pod.Labels)+5)
+	add := func(key, value string) {
+		if value != "" {
+			tags = append(tags, &allotv1.Tag{Key: key, Value: value})
 		}
 	}
-	for _, label := range pod.Labels {
-		name, value, _ := strings.Cut(label, "=")
-		key, ok := w.labelKeys[name]
-		if !ok {
-			key = tagLabel + name
-			w.labelKeys[name] = key
+	add(tagCreated, strconv.FormatInt(int64(time.Duration(pod.Created)/time.Second), 10))
+	add(tagForeign, foreign)
+	// Of two labels with one key, the later counts.
+	for _, label := range slices.Backward(pod.Labels) {
+		if w.labels[label] == nil {
+			name, value, _ := strings.Cut(label, "=")
+			w.labels[label] = &allotv1.Tag{Key: tagLabel + name, Value: value}
 		}
-		tags[key] = value
+		tags = append(tags, w.labels[label])
 	}
-	return tags
+	add(tagNamespace, pod.Namespace)
+	add(tagName, pod.Name)
+	add(tagRequiredNode, pod.RequiredNode)
+	slices.SortStableFunc(tags, func(a, b *allotv1.Tag) int { return strings.Compare(a.GetKey(), b.GetKey()) })
+	return slices.CompactFunc(tags, func(a, b *allotv1.Tag) bool { return a.GetKey() == b.GetKey() })
 }

@@ -4,8 +4,8 @@
 // little at a time, and turns it into protobuf on its own goroutine. So a reader
 // costs the engine only the copying, and a slow one costs it nothing.
 //
-// A long list is read in two steps: first the names, to filter, sort and cut to a
-// page; then the objects, chunk by chunk, each sent before the next is read.
+// A long list is read in two steps: first the names, of which only those that
+// can be on the page are kept; then the objects, chunk by chunk, each sent before the next is read.
 package query
 
 import (
@@ -129,6 +129,9 @@ func gather[R proto.Message](s *Service, name string, answer func(*server.Partit
 	if err != nil {
 		return whole, err
 	}
+	if len(partitions) == 1 {
+		return answer(partitions[0])
+	}
 	merged, answered := whole.ProtoReflect().New().Interface().(R), false
 	for _, p := range partitions {
 		var part R
@@ -161,6 +164,15 @@ func readAll[T any](ctx context.Context, p *server.Partition, view func(*engine.
 	return items, n, readError(p, err)
 }
 
+// readEach visits what [reader.Batches] reads. An item is good only during its visit.
+func readEach[T any](ctx context.Context, p *server.Partition, view func(*engine.Engine) iter.Seq[T], visit func(*T, names)) error {
+	return readError(p, reader.Batches(ctx, p, view, func(items []T, n []string) {
+		for i := range items {
+			visit(&items[i], n)
+		}
+	}))
+}
+
 func readError(p *server.Partition, err error) error {
 	switch {
 	case errors.Is(err, server.ErrNotSynced):
@@ -190,3 +202,14 @@ func (t turnstile) enter(ctx context.Context) error {
 }
 
 func (t turnstile) leave() { <-t }
+
+// byPartition is a value for each partition, for use from any goroutine.
+type byPartition[T any] struct{ values sync.Map }
+
+func (b *byPartition[T]) get(p *server.Partition) T {
+	stored, _ := b.values.Load(p)
+	value, _ := stored.(T)
+	return value
+}
+
+func (b *byPartition[T]) set(p *server.Partition, value T) { b.values.Store(p, value) }

@@ -151,6 +151,11 @@ func TestLongListsComeWholeAndInOrder(t *testing.T) {
 	if len(users) < 2 {
 		t.Error("the users came in one chunk")
 	}
+	for _, offset := range []uint32{0, 1, 70, 1000, 2098} {
+		want := strings.Join(strings.Fields(names.String())[offset:min(offset+3, 2100)], " ") + " /2100"
+		equal(t, "a page of nodes", nodes(t, c, &allotv1.ListNodesRequest{Offset: offset, Limit: 3}), want)
+		equal(t, "a page of applications", applications(t, c, &allotv1.ListApplicationsRequest{Offset: offset, Limit: 3}), want)
+	}
 }
 
 func TestNodesAreFilteredAndBucketed(t *testing.T) {

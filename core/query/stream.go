@@ -103,14 +103,16 @@ func (f *follower) follow(ctx context.Context, p *server.Partition, live uint64)
 		case <-ctx.Done():
 			return readError(p, ctx.Err())
 		}
-		var events []event.Event
+		var events []numbered
 		var n names
 		var overtaken bool
 		err := p.Read(ctx, func(_ *engine.Engine, ring *event.Ring) {
-			first, _ := ring.Bounds()
-			next = max(next, min(first, live))
-			overtaken = next < first
-			events, n = ring.Read(next, eventBatch), ring.Names.List()
+			first, end := ring.Bounds()
+			from := max(next, min(first, live))
+			if overtaken = from < first; !overtaken {
+				next = min(end, from+eventBatch)
+				events, n = f.filter.copyFrom(ring, from, next), ring.Names.List()
+			}
 		})
 		switch {
 		case errors.Is(err, server.ErrNotSynced):
@@ -121,10 +123,9 @@ func (f *follower) follow(ctx context.Context, p *server.Partition, live uint64)
 		case overtaken:
 			return errTooSlow
 		}
-		if err := f.send(eventRecords(p.Name(), events, next, f.filter, n)); err != nil {
+		if err := f.send(eventRecords(p.Name(), events, n)); err != nil {
 			return err
 		}
-		next += uint64(len(events))
 	}
 }
 
@@ -133,25 +134,19 @@ func (f *follower) rewind(ctx context.Context, p *server.Partition, live uint64)
 	if f.filter == (eventFilter{}) || f.stored >= live {
 		return live - min(live, f.stored), nil
 	}
-	from := live
-	for before, wanted := live, f.stored; wanted > 0; {
-		events, start, _, err := readBefore(ctx, p, before)
-		if errors.Is(err, server.ErrNotSynced) {
-			if err = pause(ctx); err == nil {
-				continue
+	for {
+		found, _, err := f.filter.search(ctx, p, live, f.stored)
+		switch {
+		case errors.Is(err, server.ErrNotSynced):
+			if err := pause(ctx); err != nil {
+				return 0, err
 			}
+		case err != nil || len(found) == 0:
+			return live, err
+		default:
+			return found[0].number, nil
 		}
-		if err != nil || len(events) == 0 {
-			return from, err
-		}
-		for i := len(events) - 1; i >= 0 && wanted > 0; i-- {
-			if f.filter.admits(&events[i]) {
-				from, wanted = start+uint64(i), wanted-1
-			}
-		}
-		before = start
 	}
-	return from, nil
 }
 
 func (f *follower) send(records []*allotv1.EventRecord) error {

@@ -69,14 +69,15 @@ func listOwners[M any](ctx context.Context, s *Service, request ownersRequest, k
 	if err != nil {
 		return err
 	}
-	all, _, err := readAll(ctx, p, func(e *engine.Engine) iter.Seq[[]string] { return e.ListOwners(kind == ofGroups) })
-	if err != nil {
+	found, matches := pickNames(request), matcher(request.GetSearch())
+	if err := readEach(ctx, p, func(e *engine.Engine) iter.Seq[string] { return e.ListOwners(kind == ofGroups) }, func(name *string, _ names) {
+		if matches(*name) {
+			found.offer(name)
+		}
+	}); err != nil {
 		return err
 	}
-	matches := matcher(request.GetSearch())
-	found := slices.DeleteFunc(slices.Concat(all...), func(name string) bool { return !matches(name) })
-	slices.Sort(found)
-	rest := page(found, request)
+	rest := found.page()
 	owners, err := readOwners(ctx, p, kind, rest...)
 	if err != nil {
 		return err
@@ -89,7 +90,7 @@ func listOwners[M any](ctx context.Context, s *Service, request ownersRequest, k
 				chunk, weight = append(chunk, message(o)), weight+len(o.accounts)
 			}
 		}
-		if err := send(chunk, int64(len(found))); err != nil {
+		if err := send(chunk, found.total); err != nil {
 			return err
 		}
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 	"github.com/allot-scheduler/allot/core/engine"
-	"github.com/allot-scheduler/allot/core/resource"
 	"github.com/allot-scheduler/allot/core/server"
 )
 
@@ -17,59 +16,61 @@ const buckets = 10
 // ListNodeUtilizations implements the query service.
 func (s *Service) ListNodeUtilizations(ctx context.Context, request *allotv1.ListNodeUtilizationsRequest) (*allotv1.ListNodeUtilizationsResponse, error) {
 	return gather(s, request.GetPartition(), func(p *server.Partition) (*allotv1.ListNodeUtilizationsResponse, error) {
-		loads, n, err := s.loadsOf(ctx, p.Name())
-		if err != nil {
-			return nil, err
-		}
+		spreads, _, err := s.readSpreads(ctx, p.Name(), !request.GetCountsOnly())
 		one := &allotv1.PartitionUtilization{ClusterId: p.Status().ClusterID, Partition: p.Name()}
-		for _, i := range offered(loads, n) {
-			one.Utilizations = append(one.Utilizations, distribute(loads, n[i], i, !request.GetCountsOnly()))
+		for _, spread := range spreads {
+			one.Utilizations = append(one.Utilizations, spread.distribution())
 		}
-		return &allotv1.ListNodeUtilizationsResponse{Partitions: []*allotv1.PartitionUtilization{one}}, nil
+		return &allotv1.ListNodeUtilizationsResponse{Partitions: []*allotv1.PartitionUtilization{one}}, err
 	})
 }
 
 // GetNodeUtilization implements the query service.
 func (s *Service) GetNodeUtilization(ctx context.Context, request *allotv1.GetNodeUtilizationRequest) (*allotv1.GetNodeUtilizationResponse, error) {
-	loads, n, err := s.loadsOf(ctx, request.GetPartition())
-	if err != nil || len(loads) == 0 {
+	spreads, anyNode, err := s.readSpreads(ctx, request.GetPartition(), true)
+	if err != nil || !anyNode {
 		return &allotv1.GetNodeUtilizationResponse{}, err
 	}
-	var capacity, allocated resource.Amount
-	for _, load := range loads {
-		capacity.AddSaturating(load.Capacity)
-		allocated.Add(load.Allocated)
-	}
-	dominant, highest := distribute(nil, "", 0, false), 0.0
-	for _, i := range offered(loads, n) {
-		if share := float64(allocated.At(i)) / float64(capacity[i]); share > highest {
-			dominant, highest = distribute(loads, n[i], i, true), share
+	dominant, highest := spread{}, 0.0
+	for _, spread := range spreads {
+		if share := spread.allocated / spread.capacity; share > highest {
+			dominant, highest = spread, share
 		}
 	}
-	return &allotv1.GetNodeUtilizationResponse{Distribution: dominant}, nil
+	return &allotv1.GetNodeUtilizationResponse{Distribution: dominant.distribution()}, nil
 }
 
-func (s *Service) loadsOf(ctx context.Context, partition string) ([]engine.NodeLoad, names, error) {
+// spread is the nodes that have a resource, by how much of it is allocated.
+type spread struct {
+	resource            string
+	capacity, allocated float64
+	counts              [buckets]int64
+	nodes               [buckets][]string
+}
+
+// readSpreads returns those of the resources that some node has, in the order of their names.
+func (s *Service) readSpreads(ctx context.Context, partition string, withNames bool) (spreads []spread, anyNode bool, _ error) {
 	p, err := s.partition(partition)
 	if err != nil {
-		return nil, nil, err
+		return nil, false, err
 	}
-	return readLoads(ctx, p)
-}
-
-// offered returns the positions of the resources that some node has, in the order of their names.
-func offered(loads []engine.NodeLoad, n names) (positions []int) {
-	var most resource.Amount
-	for _, load := range loads {
-		most.Raise(load.Capacity)
-	}
-	for i, v := range most {
-		if v > 0 {
-			positions = append(positions, i)
+	err = readEach(ctx, p, (*engine.Engine).ViewLoads, func(load *engine.NodeLoad, n names) {
+		for anyNode = true; len(spreads) < len(load.Capacity); {
+			spreads = append(spreads, spread{resource: n[len(spreads)]})
 		}
-	}
-	slices.SortFunc(positions, func(i, j int) int { return strings.Compare(n[i], n[j]) })
-	return positions
+		for i, capacity := range load.Capacity {
+			if b, spread := bucketOf(load, i), &spreads[i]; b >= 0 {
+				spread.capacity += float64(capacity)
+				spread.allocated += float64(load.Allocated.At(i))
+				if spread.counts[b]++; withNames {
+					spread.nodes[b] = append(spread.nodes[b], load.Name)
+				}
+			}
+		}
+	})
+	spreads = slices.DeleteFunc(spreads, func(s spread) bool { return s.capacity == 0 })
+	slices.SortFunc(spreads, func(a, b spread) int { return strings.Compare(a.resource, b.resource) })
+	return spreads, anyNode, err
 }
 
 // bucketOf goes by a node's whole percent of resource i: 0 to 10 is the first bucket,
@@ -81,18 +82,11 @@ func bucketOf(load *engine.NodeLoad, i int) int {
 	return int(min((wholePercent(load.Allocated.At(i), load.Capacity[i])-1)/10, buckets-1))
 }
 
-func distribute(loads []engine.NodeLoad, name string, i int, withNames bool) *allotv1.Distribution {
-	d := &allotv1.Distribution{Resource: name}
-	for b := range buckets {
-		d.Buckets = append(d.Buckets, &allotv1.Bucket{Name: fmt.Sprintf("%d-%d%%", 10*b, 10*b+10)})
-	}
-	for _, load := range loads {
-		if b := bucketOf(&load, i); b >= 0 {
-			bucket := d.Buckets[b]
-			if bucket.Nodes++; withNames {
-				bucket.NodeNames = append(bucket.NodeNames, load.Name)
-			}
-		}
+func (s *spread) distribution() *allotv1.Distribution {
+	d := &allotv1.Distribution{Resource: s.resource}
+	for b, nodes := range s.nodes {
+		slices.Sort(nodes)
+		d.Buckets = append(d.Buckets, &allotv1.Bucket{Name: fmt.Sprintf("%d-%d%%", 10*b, 10*b+10), Nodes: s.counts[b], NodeNames: nodes})
 	}
 	return d
 }

@@ -15,18 +15,23 @@ const (
 	// A turn on the partition's goroutine ends after turnTime, which is checked every turnItems.
 	turnTime  = time.Millisecond
 	turnItems = 32
+	// batchItems, a multiple of that, keeps a batch within the processor's cache.
+	batchItems = 2048
 )
 
-// All collects one of the engine's sequences, over as many turns as it takes, and
-// returns it with the resource names that its amounts are read by. It fails with
-// [server.ErrNotSynced] if a new session replaces the engine meanwhile.
-func All[T any](ctx context.Context, p *server.Partition, view func(*engine.Engine) iter.Seq[T]) (items []T, names []string, err error) {
+// Batches reads one of the engine's sequences over as many turns as it takes. After each turn,
+// on the caller's goroutine, it gives use the items and the resource names that their amounts
+// are read by. The slice is reused. It fails with [server.ErrNotSynced] if a new session
+// replaces the engine meanwhile.
+func Batches[T any](ctx context.Context, p *server.Partition, view func(*engine.Engine) iter.Seq[T], use func(items []T, names []string)) error {
 	var source *engine.Engine
+	var items []T
+	var names []string
 	// The sequence runs as a coroutine, and only while the partition's goroutine waits for it.
 	resume, stop := iter.Pull(func(pause func(struct{}) bool) {
 		began := time.Now()
 		for item := range view(source) {
-			if items = append(items, item); len(items)%turnItems == 0 && time.Since(began) > turnTime {
+			if items = append(items, item); len(items)%turnItems == 0 && (len(items) == batchItems || time.Since(began) > turnTime) {
 				if !pause(struct{}{}) {
 					return
 				}
@@ -35,7 +40,7 @@ func All[T any](ctx context.Context, p *server.Partition, view func(*engine.Engi
 		}
 	})
 	defer stop()
-	for more, replaced := true, false; more; {
+	for more, replaced := true, false; more; items = items[:0] {
 		err := p.Read(ctx, func(e *engine.Engine, _ *event.Ring) {
 			if replaced = source != nil && source != e; !replaced {
 				source = e
@@ -47,8 +52,15 @@ func All[T any](ctx context.Context, p *server.Partition, view func(*engine.Engi
 			err = server.ErrNotSynced
 		}
 		if err != nil {
-			return nil, nil, err
+			return err
 		}
+		use(items, names)
 	}
-	return items, names, nil
+	return nil
+}
+
+// All collects what [Batches] reads.
+func All[T any](ctx context.Context, p *server.Partition, view func(*engine.Engine) iter.Seq[T]) (all []T, names []string, err error) {
+	err = Batches(ctx, p, view, func(items []T, latest []string) { all, names = append(all, items...), latest })
+	return all, names, err
 }

@@ -44,6 +44,11 @@ func Always(field protoreflect.FieldDescriptor) bool {
 		form == allotv1.RestForm_REST_FORM_NULLABLE
 }
 
+// IsTags reports whether a field is a list of tags, which is written as an object.
+func IsTags(field protoreflect.FieldDescriptor) bool {
+	return field.Message() != nil && field.Message().FullName() == proto.MessageName(&allotv1.Tag{})
+}
+
 // An encoder appends the JSON of a value to b.
 type encoder func(b []byte, v reflect.Value) []byte
 
@@ -132,6 +137,9 @@ func valueEncoder(t reflect.Type, field protoreflect.FieldDescriptor) encoder {
 	case reflect.Map:
 		return mapEncoder(t, field.MapValue())
 	case reflect.Slice:
+		if IsTags(field) {
+			return encodeTags
+		}
 		return listEncoder(valueEncoder(t.Elem(), field), Form(field) == allotv1.RestForm_REST_FORM_NULLABLE)
 	case reflect.Pointer:
 		if field.Message() != nil {
@@ -176,6 +184,14 @@ func listEncoder(element encoder, nullable bool) encoder {
 		}
 		return closeWith(b, ']')
 	}
+}
+
+func encodeTags(b []byte, v reflect.Value) []byte {
+	b = append(b, '{')
+	for _, tag := range *v.Addr().Interface().(*[]*allotv1.Tag) {
+		b = append(AppendString(append(AppendString(b, tag.GetKey()), ':'), tag.GetValue()), ',')
+	}
+	return closeWith(b, '}')
 }
 
 func mapEncoder(t reflect.Type, values protoreflect.FieldDescriptor) encoder {

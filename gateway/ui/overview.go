@@ -41,7 +41,7 @@ func loadOverview(v *visit) (*overview, error) {
 		return err
 	})
 	parts.Go(func() (err error) {
-		o.Health, err = v.health(v.Partition)
+		o.Health, err = v.health(&allotv1.GetHealthRequest{Partition: v.Partition, NoRecount: true})
 		return err
 	})
 	return o, parts.Wait()

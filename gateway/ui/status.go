@@ -21,7 +21,7 @@ type configurationPage struct {
 }
 
 func loadConfiguration(v *visit) (p configurationPage, err error) {
-	config, err := v.client.GetConfig(v.ctx, &allotv1.GetConfigRequest{Partition: v.Partition})
+	config, err := v.client.GetConfig(v.ctx, &allotv1.GetConfigRequest{Partition: v.Partition, TextOnly: true})
 	if err != nil {
 		return p, err
 	}
@@ -43,10 +43,10 @@ type health struct {
 }
 
 // loadHealth covers every partition.
-func loadHealth(v *visit) (health, error) { return v.health("") }
+func loadHealth(v *visit) (health, error) { return v.health(&allotv1.GetHealthRequest{}) }
 
-func (v *visit) health(partition string) (h health, err error) {
-	response, err := v.client.GetHealth(v.ctx, &allotv1.GetHealthRequest{Partition: partition})
+func (v *visit) health(request *allotv1.GetHealthRequest) (h health, err error) {
+	response, err := v.client.GetHealth(v.ctx, request)
 	if status.Code(err) == codes.NotFound {
 		return h, nil
 	}

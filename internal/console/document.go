@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
@@ -59,13 +57,13 @@ func (c *Console) podsToList() *uint32 {
 }
 
 // encode returns m as the REST API has it, with a final newline.
-func (c *Console) encode(m proto.Message) ([]byte, error) {
+func (c *Console) encode(m proto.Message) []byte {
 	if c.Format == YAML {
-		return blockYAML(m)
+		return blockYAML(escape(restjson.Marshal(m), escapeInYAML))
 	}
 	var indented bytes.Buffer
-	err := json.Indent(&indented, compactJSON(m), "", "  ")
-	return append(indented.Bytes(), '\n'), err
+	_ = json.Indent(&indented, compactJSON(m), "", "  ") // fails only on bad JSON
+	return append(indented.Bytes(), '\n')
 }
 
 // compactJSON escapes more than JSON asks for: a terminal also acts on DEL, the C1 controls and the marks of direction.
@@ -78,41 +76,16 @@ func compactJSON(m proto.Message) []byte {
 	})
 }
 
-// blockYAML keeps the quotes around all but simple words, so that whatever needs an escape can have one.
-func blockYAML(m proto.Message) ([]byte, error) {
-	inYAML := func(b []byte, r rune) []byte { return fmt.Appendf(b, `\U%08x`, r) }
-	var document yaml.Node
-	if err := yaml.Unmarshal(escape(restjson.Marshal(m), inYAML), &document); err != nil {
-		return nil, err
-	}
-	unquoteWords(&document)
-	var block bytes.Buffer
-	encoder := yaml.NewEncoder(&block)
-	encoder.SetIndent(2)
-	err := encoder.Encode(&document)
-	return escape(block.Bytes(), inYAML), err
-}
+func escapeInYAML(b []byte, r rune) []byte { return fmt.Appendf(b, `\U%08x`, r) }
 
-var (
-	word = regexp.MustCompile(`^[A-Za-z][\w./-]*$`)
-	// oldBoolean is what a reader of YAML 1.1 would not take for a string.
-	oldBoolean = regexp.MustCompile(`^(?i:y|n|yes|no|on|off)$`)
-)
-
-func unquoteWords(node *yaml.Node) {
-	if node.Kind != yaml.ScalarNode || word.MatchString(node.Value) && !oldBoolean.MatchString(node.Value) {
-		node.Style = 0
-	}
-	for _, child := range node.Content {
-		unquoteWords(child)
-	}
-}
-
-// escape replaces the hidden characters in the quoted strings of a document.
+// escape replaces the hidden characters in the strings of compact JSON, which has none below the space.
 func escape(document []byte, appendEscape func([]byte, rune) []byte) []byte {
+	if !slices.ContainsFunc(document, func(c byte) bool { return c > '~' }) {
+		return document
+	}
 	safe := make([]byte, 0, len(document))
 	for _, r := range string(document) {
-		if r != '\n' && present.Hidden(r) {
+		if present.Hidden(r) {
 			safe = appendEscape(safe, r)
 		} else {
 			safe = utf8.AppendRune(safe, r)
@@ -122,10 +95,7 @@ func escape(document []byte, appendEscape func([]byte, rune) []byte) []byte {
 }
 
 func (c *Console) document(m proto.Message) error {
-	encoded, err := c.encode(m)
-	if err == nil {
-		_, err = c.Out.Write(encoded)
-	}
+	_, err := c.Out.Write(c.encode(m))
 	return err
 }
 
@@ -135,7 +105,7 @@ func documentList[T any, Chunk interface {
 	*T
 	proto.Message
 }](c *Console, stream grpc.ServerStreamingClient[T], ifMissing string) error {
-	var chunks []proto.Message
+	var chunks [][]byte
 	for {
 		chunk, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
@@ -143,23 +113,19 @@ func documentList[T any, Chunk interface {
 		} else if err != nil {
 			return c.failed(err, ifMissing)
 		}
-		chunks = append(chunks, Chunk(chunk))
+		chunks = append(chunks, c.encode(Chunk(chunk)))
 	}
 }
 
-// joinLists encodes one list at a time, since the YAML library needs many times the memory of its text.
-func (c *Console) joinLists(lists []proto.Message) error {
+// joinLists prints encoded lists as one.
+func (c *Console) joinLists(lists [][]byte) error {
 	const empty = "[]\n"
 	var opening, between, closing []byte
 	if c.Format == JSON {
 		opening, between, closing = []byte("["), []byte(","), []byte("\n]\n")
 	}
 	before, end := opening, []byte(empty)
-	for _, list := range lists {
-		items, err := c.encode(list)
-		if err != nil {
-			return err
-		}
+	for _, items := range lists {
 		if string(items) == empty {
 			continue
 		}

@@ -31,7 +31,13 @@ func (c *Console) Nodes(ctx context.Context, request *allotv1.ListNodesRequest) 
 }
 
 func (c *Console) nodeTable(nodes []*allotv1.NodeInfo, resources []string) *table {
-	t := newTable(append([]string{"name", "state", "pods", "foreign"}, resources...)...)
+	t := newTable("name", "state", "pods", "foreign")
+	for _, resource := range resources {
+		if resource == present.PodSlots {
+			resource = "pod-slots"
+		}
+		t.header = append(t.header, resource)
+	}
 	if c.Format == Wide {
 		t.header = append(t.header, "labels")
 	}

@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mattn/go-runewidth"
 
@@ -139,6 +140,14 @@ func (s *screen) section(title string, t *table) {
 // The bars' characters are of ambiguous width, which terminals take as one whatever the locale.
 var columns = &runewidth.Condition{}
 
+// width spares the library, which looks for clusters of characters, the cells that have only ASCII and bars.
+func (c cell) width() int {
+	if strings.ContainsFunc(c.text, func(r rune) bool { return r >= utf8.RuneSelf && r != '·' && (r < '─' || r > '▟') }) {
+		return columns.StringWidth(c.text)
+	}
+	return utf8.RuneCountInString(c.text)
+}
+
 func (s *screen) table(t *table) {
 	const gap = 2
 	rows := t.rows
@@ -155,14 +164,14 @@ func (s *screen) table(t *table) {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], columns.StringWidth(c.text))
+			widths[i] = max(widths[i], c.width())
 		}
 	}
 	for _, row := range rows {
 		s.WriteString(t.indent)
 		for i, c := range row {
 			if s.write(c); i < len(row)-1 {
-				s.WriteString(strings.Repeat(" ", widths[i]+gap-columns.StringWidth(c.text)))
+				s.WriteString(strings.Repeat(" ", widths[i]+gap-c.width()))
 			}
 		}
 		s.WriteByte('\n')

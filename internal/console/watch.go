@@ -84,9 +84,7 @@ func (w *watcher) print(stream grpc.ServerStreamingClient[allotv1.StreamEventsRe
 			events = events[:min(uint64(len(events)), w.limit-w.printed)]
 		}
 		for _, event := range events {
-			if err := w.write(s, event); err != nil {
-				return err
-			}
+			w.write(s, event)
 		}
 		if err := w.show(s); err != nil {
 			return err
@@ -96,18 +94,15 @@ func (w *watcher) print(stream grpc.ServerStreamingClient[allotv1.StreamEventsRe
 	return nil
 }
 
-func (w *watcher) write(s *screen, record *allotv1.EventRecord) error {
+func (w *watcher) write(s *screen, record *allotv1.EventRecord) {
 	switch w.Format {
 	case JSON:
 		s.Write(append(compactJSON(record), '\n'))
 	case YAML:
-		document, err := w.encode(record)
-		s.WriteString("---\n" + string(document))
-		return err
+		s.WriteString("---\n" + string(w.encode(record)))
 	default:
 		s.line(w.sentence(record)...)
 	}
-	return nil
 }
 
 func (w *watcher) sentence(record *allotv1.EventRecord) []cell {

@@ -10,8 +10,8 @@ import (
 	"github.com/allot-scheduler/allot/api/quantity"
 )
 
-// podSlots is the resource of which Kubernetes charges each pod one.
-const podSlots = "pods"
+// PodSlots is the resource of which Kubernetes charges each pod one.
+const PodSlots = "pods"
 
 // Resources lists the names in any of the amounts, the most telling first: cores, memory,
 // devices, and then what nearly every node has and few pods run short of.
@@ -39,7 +39,7 @@ func rank(resource string) int {
 		return 0
 	case resource == quantity.Memory:
 		return 1
-	case resource == podSlots, resource == "ephemeral-storage", strings.HasPrefix(resource, "hugepages-"):
+	case resource == PodSlots, resource == "ephemeral-storage", strings.HasPrefix(resource, "hugepages-"):
 		return routine
 	default:
 		return 2
@@ -63,7 +63,7 @@ func Columns(capacity map[string]int64) []string {
 func Amounts(amounts map[string]int64) string {
 	var parts []string
 	for _, name := range Resources(amounts) {
-		if name != podSlots || len(parts) == 0 {
+		if name != PodSlots || len(parts) == 0 {
 			parts = append(parts, quantity.Format(name, amounts[name])+" "+name)
 		}
 	}

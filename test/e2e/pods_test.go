@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -44,7 +45,7 @@ func TestAStaticPodTakesRoomAndNoQuota(t *testing.T) {
 	s.awaitWaiting(unschedulable, "", s.create(s.pod("job", "job", "2"))...)
 	s.awaitUsage("root", 0)
 	got, err := s.core.query.GetNode(s.ctx, &allotv1.GetNodeRequest{Partition: s.partition, Node: node.Name})
-	if foreign := got.GetNode().GetForeignAllocations(); len(foreign) != 1 || foreign[0].GetTags()["foreign"] != "static" {
+	if foreign := got.GetNode().GetForeignAllocations(); len(foreign) != 1 || !slices.ContainsFunc(foreign[0].GetTags(), func(tag *allotv1.Tag) bool { return tag.GetKey() == "foreign" && tag.GetValue() == "static" }) {
 		t.Errorf("the node's foreign pods are %v (%v), want one that is static", foreign, err)
 	}
 }

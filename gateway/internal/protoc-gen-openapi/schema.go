@@ -70,6 +70,8 @@ func (d *document) field(field *protogen.Field) *schema {
 	switch {
 	case field.Desc.IsMap():
 		return &schema{Type: types{"object"}, Values: d.element(field.Message.Fields[1])}
+	case restjson.IsTags(field.Desc):
+		return &schema{Type: types{"object"}, Values: typed("string")}
 	case restjson.Form(field.Desc) == allotv1.RestForm_REST_FORM_NULLABLE:
 		return &schema{Type: types{"array", "null"}, Items: d.element(field)}
 	case field.Desc.IsList():

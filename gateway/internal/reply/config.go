@@ -2,8 +2,10 @@ package reply
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -43,7 +45,7 @@ func yamlMessage(m protoreflect.Message) *yaml.Node {
 	fields := m.Descriptor().Fields()
 	for i := range fields.Len() {
 		field := fields.Get(i)
-		if restjson.Form(field) == allotv1.RestForm_REST_FORM_NEVER || !m.Has(field) && (field.Message() != nil || !restjson.Always(field)) {
+		if !m.Has(field) && (field.Message() != nil || !restjson.Always(field)) || restjson.Form(field) == allotv1.RestForm_REST_FORM_NEVER {
 			continue
 		}
 		if value := yamlValue(m.Get(field)); value.Kind != yaml.MappingNode || !isBlank(value) {
@@ -84,13 +86,19 @@ func yamlValue(value protoreflect.Value) *yaml.Node {
 	}
 }
 
+// misread is what the library's nodes leave bare though YAML 1.1 reads it as a boolean, a merge or a time of day.
+// It includes several lines, of which the library writes a wrong block if they start with white space.
+var misread = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|<<)$|^[-+]?\d[\d_]*:[\d:._]*$|\n`)
+
 // yamlScalar encodes a string, number or boolean.
 func yamlScalar(v any) *yaml.Node {
-	// The library would write several lines as a block, and writes a wrong one if they start with white space.
-	if text, ok := v.(string); ok && strings.Contains(text, "\n") {
-		return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: text}
+	text, ok := v.(string)
+	if !ok {
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(v)}
 	}
-	var node yaml.Node
-	_ = node.Encode(v) // cannot fail on these values
-	return &node
+	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+	if (len(text) <= len("yes") || strings.ContainsAny(text, ":\n")) && misread.MatchString(text) {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	return node
 }
