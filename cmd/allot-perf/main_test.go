@@ -69,28 +69,32 @@ func TestALocalRunComparesBothSchedulersInEveryScenario(t *testing.T) {
 	dir, err := perf(t.Context(), t, `
 common: {maxwaitseconds: 180}
 scenarios:
-  throughput: {cases: [{description: "<script>", backlog: true, requestConfigs: [{numPods: 10, repeat: 3, separateApplications: true}]}]}
+  throughput:
+    cases:
+      - {description: "<script>", backlog: true, requestConfigs: [{numPods: 10, repeat: 3, separateApplications: true}]}
+      # So many that the cluster is renewed. If they stayed, no node would end at 80% in the next case.
+      - {schedulerName: allot, requestConfigs: [{numPods: 2000, requestResources: {cpu: 100m}}]}
   node_fairness: {}
   e2e_perf: {showNumOfLastTasks: 2}
   queue_fairness: {cases: [{numNodes: 2, podSeconds: 0.5, durationSeconds: 1, queues: [{name: root.a}, {name: root.b, weight: 3}]}]}
-`, "--local", "--nodes=4")
+`, "--local", "--nodes=20")
 	must(t, err)
 
 	cases := results(t, dir).Cases
-	if len(cases) != 4 {
-		t.Fatalf("got %d cases", len(cases))
+	if len(cases) != 5 || cases[1].Runs[0].Throughput.Scheduled != 2000 {
+		t.Fatalf("got the cases %+v", cases)
 	}
 	for i, scheduler := range []string{"allot", "default-scheduler"} {
 		if r := cases[0].Runs[i]; r.Scheduler != scheduler || r.Throughput.Scheduled != 30 {
 			t.Errorf("throughput under %s: %+v", r.Scheduler, r.Throughput)
 		}
-		if r := cases[1].Runs[i].NodeFairness; r.Pods != 20 || r.LeastUsed > 80 || r.MostUsed < 80 {
+		if r := cases[2].Runs[i].NodeFairness; r.Pods != 100 || r.LeastUsed > 80 || r.MostUsed < 80 {
 			t.Errorf("node fairness under %s: %+v", scheduler, r)
 		}
-		if r := cases[2].Runs[i].E2E; r.Total.Pods != 8 || len(r.Slowest) != 2 {
+		if r := cases[3].Runs[i].E2E; r.Total.Pods != 40 || len(r.Slowest) != 2 {
 			t.Errorf("e2e under %s: %+v", scheduler, r)
 		}
-		if r := cases[3].Runs[i].QueueFairness; r.Capacity != 20 || r.Queues[1].Fair[0] != 75 {
+		if r := cases[4].Runs[i].QueueFairness; r.Capacity != 20 || r.Queues[1].Fair[0] != 75 {
 			t.Errorf("queue fairness under %s: %+v", scheduler, r)
 		}
 	}
@@ -100,7 +104,7 @@ scenarios:
 		must(t, xml.Unmarshal(read(t, chart, ""), new(struct{})))
 	}
 	page := string(read(t, dir, "report.html"))
-	if len(charts) != 6 || strings.Count(page, "<img ") != 6 || !strings.Contains(page, "&lt;script&gt;") {
+	if len(charts) != 7 || strings.Count(page, "<img ") != 7 || !strings.Contains(page, "&lt;script&gt;") {
 		t.Errorf("the charts are %v, and the page begins %.2000s", charts, page)
 	}
 }

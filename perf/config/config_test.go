@@ -109,7 +109,8 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		return "scenarios: {throughput: {cases: [{requestConfigs: [\n " + request + "]}]}}"
 	}
 	for text, want := range map[string]string{
-		"common:\n  queue: a\n queue: b":                                             "not valid YAML: line 2",
+		"common:\n  queue: a\n queue: b":                                             "line 2: not valid YAML",
+		"common:\n\tqueue: a":                                                        "line 2: not valid YAML: the line is indented with a tab",
 		"common:\n  maxwait: 5":                                                      `line 2: unknown key "maxwait" in common`,
 		"common:\n  maxwaitseconds: soon":                                            `line 2: maxwaitseconds must be a whole number, not "soon"`,
 		"common:\n  maxwaitseconds: 1.5":                                             "line 2: maxwaitseconds must be a whole number",

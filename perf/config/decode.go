@@ -1,12 +1,10 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"reflect"
 	"slices"
@@ -14,6 +12,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	queues "github.com/allot-scheduler/allot/core/config"
 )
 
 // decoder fills a value from YAML. No library does it as this format needs: with keys in any
@@ -50,16 +50,14 @@ func (d *decoder) err() error {
 // decode reads a file, which may be empty, into what out points at.
 func decode(text []byte, out any) *decoder {
 	d := &decoder{lines: map[any]int{}}
-	var first, second yaml.Node
-	parser := yaml.NewDecoder(bytes.NewReader(text))
-	switch err := parser.Decode(&first); {
-	case errors.Is(err, io.EOF):
-	case err != nil:
-		d.fail(0, "not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
-	case parser.Decode(&second) == nil && !isNull(second.Content[0]):
-		d.fail(second.Line, "a second YAML document begins here, and there may be only one")
-	default:
-		d.value("the file", first.Line, first.Content[0], reflect.ValueOf(out).Elem())
+	documents, slip := queues.Documents(queues.UTF8(text), 2)
+	switch {
+	case slip != nil:
+		d.fail(slip.Line, "%s", slip.Cause)
+	case len(documents) == 2 && !isNull(documents[1].Content[0]):
+		d.fail(documents[1].Line, "a second YAML document begins here, and there may be only one")
+	case len(documents) > 0:
+		d.value("the file", documents[0].Line, documents[0].Content[0], reflect.ValueOf(out).Elem())
 	}
 	return d
 }
