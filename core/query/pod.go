@@ -22,16 +22,16 @@ const (
 )
 
 // podWriter makes the messages of the pods in one answer. Pods are many and alike, so it
-// makes each size, label and reason once, and the messages share them.
+// makes each size, label key and reason once, and the messages share them.
 type podWriter struct {
-	names  names
-	sizes  map[*int64]map[string]int64
-	labels map[string]*allotv1.Tag
-	logs   map[*engine.Reason][]*allotv1.AllocationLogEntry
+	names     names
+	sizes     map[*int64]map[string]int64
+	labelKeys map[string]string
+	logs      map[*engine.Reason][]*allotv1.AllocationLogEntry
 }
 
 func newPodWriter(n names) *podWriter {
-	return &podWriter{n, map[*int64]map[string]int64{}, map[string]*allotv1.Tag{}, map[*engine.Reason][]*allotv1.AllocationLogEntry{}}
+	return &podWriter{n, map[*int64]map[string]int64{}, map[string]string{}, map[*engine.Reason][]*allotv1.AllocationLogEntry{}}
 }
 
 func sortedByKey(pods []engine.PodView) []*engine.PodView {
@@ -93,25 +93,29 @@ func (w *podWriter) size(amount resource.Amount) map[string]int64 {
 
 // tags takes the value of the tag "foreign", which only such a pod has.
 func (w *podWriter) tags(pod *engine.PodView, foreign string) []*allotv1.Tag {
-	tags := make([]*allotv1.Tag, 0, len(pod.Labels)+5)
+	// One allocation holds them all.
+	room := make([]allotv1.Tag, len(pod.Labels)+5)
+	tags := make([]*allotv1.Tag, 0, len(room))
 	add := func(key, value string) {
-		if value != "" {
-			tags = append(tags, &allotv1.Tag{Key: key, Value: value})
-		}
+		tag := &room[len(tags)]
+		tag.Key, tag.Value, tags = key, value, append(tags, tag)
 	}
 	add(tagCreated, strconv.FormatInt(int64(time.Duration(pod.Created)/time.Second), 10))
-	add(tagForeign, foreign)
 	// Of two labels with one key, the later counts.
 	for _, label := range slices.Backward(pod.Labels) {
-		if w.labels[label] == nil {
-			name, value, _ := strings.Cut(label, "=")
-			w.labels[label] = &allotv1.Tag{Key: tagLabel + name, Value: value}
+		name, value, _ := strings.Cut(label, "=")
+		key, known := w.labelKeys[name]
+		if !known {
+			key = tagLabel + name
+			w.labelKeys[name] = key
 		}
-		tags = append(tags, w.labels[label])
+		add(key, value)
 	}
-	add(tagNamespace, pod.Namespace)
-	add(tagName, pod.Name)
-	add(tagRequiredNode, pod.RequiredNode)
+	for _, tag := range [...][2]string{{tagForeign, foreign}, {tagNamespace, pod.Namespace}, {tagName, pod.Name}, {tagRequiredNode, pod.RequiredNode}} {
+		if tag[1] != "" {
+			add(tag[0], tag[1])
+		}
+	}
 	slices.SortStableFunc(tags, func(a, b *allotv1.Tag) int { return strings.Compare(a.GetKey(), b.GetKey()) })
 	return slices.CompactFunc(tags, func(a, b *allotv1.Tag) bool { return a.GetKey() == b.GetKey() })
 }
