@@ -71,6 +71,7 @@ func (c cluster) start(b *testing.B) *site {
 	add := func(updates []*allotv1.Update, flush bool) {
 		if batch = append(batch, updates...); flush || len(batch) >= 2000 {
 			s.shim.Send(batch)
+			s.Clock.Advance(time.Millisecond)
 			batch = nil
 		}
 	}

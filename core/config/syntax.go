@@ -17,7 +17,7 @@ var (
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 )
 
-// maxMarks is above what the largest file of queues has.
+// maxMarks leaves room for MaxQueues queues with an ACL, a guarantee and a max each.
 const maxMarks = 1_000_000
 
 // marks counts the characters that can start a value, wherever they stand. It bounds the work of

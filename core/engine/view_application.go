@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,16 +20,27 @@ type ApplicationEntry struct {
 	Finished *Record
 }
 
+// scanBlock is how many objects a scan reads in one tight loop. They lie all over memory,
+// and that lets the processor wait for many at once.
+const scanBlock = 256
+
 // ListApplications yields the live applications, and if asked the finished ones, in no order.
-func (e *Engine) ListApplications(finished bool) iter.Seq[ApplicationEntry] {
+// With a path, it may leave out those that are not in that queue or below it.
+func (e *Engine) ListApplications(path string, finished bool) iter.Seq[ApplicationEntry] {
 	return func(yield func(ApplicationEntry) bool) {
 		var records []Record
 		if finished {
 			records = slices.Clone(e.history.finished)
 		}
-		for _, app := range e.apps {
-			if app.State != Ended && !yield(ApplicationEntry{app.ID, app.Queue, app.User.Name, app.Submitted, app.State, len(app.pods) > app.placed, nil}) {
-				return
+		var entries [scanBlock]ApplicationEntry
+		for block := range inBlocks(e.applicationsBelow(path)) {
+			for i, app := range block {
+				entries[i] = ApplicationEntry{app.ID, app.Queue, app.User.Name, app.Submitted, app.State, len(app.pods) > app.placed, nil}
+			}
+			for _, entry := range entries[:len(block)] {
+				if entry.State != Ended && !yield(entry) {
+					return
+				}
 			}
 		}
 		for i := range records {
@@ -36,6 +48,32 @@ func (e *Engine) ListApplications(finished bool) iter.Seq[ApplicationEntry] {
 				return
 			}
 		}
+	}
+}
+
+func (e *Engine) applicationsBelow(path string) iter.Seq[*application] {
+	top := e.queues[path]
+	if top == nil {
+		return maps.Values(e.apps)
+	}
+	var apps []*application
+	top.walk(func(q *queue) { apps = append(apps, q.apps...) })
+	return slices.Values(apps)
+}
+
+// inBlocks yields items scanBlock at a time, in a slice that it reuses.
+func inBlocks[T any](items iter.Seq[T]) iter.Seq[[]T] {
+	return func(yield func([]T) bool) {
+		block := make([]T, 0, scanBlock)
+		for item := range items {
+			if block = append(block, item); len(block) == scanBlock {
+				if !yield(block) {
+					return
+				}
+				block = block[:0]
+			}
+		}
+		yield(block)
 	}
 }
 
@@ -65,61 +103,6 @@ type GroupView struct {
 	Size resource.Amount
 	// Placed and TimedOut are parts of Min.
 	Min, Placed, TimedOut int
-}
-
-// PodView is a pod. It waits if it has no Node, and is foreign if it has no Application.
-type PodView struct {
-	Key, Name, Namespace    string
-	Labels                  []string
-	Application, Node       string
-	RequiredNode, TaskGroup string
-	Size                    resource.Amount
-	// Since is when the pod was placed or, while it waits, when Reason held.
-	Created, Since Time
-	// Reason is set by [Viewer.Application] for a pod that waits. Pods that wait together share it.
-	Reason                      *Reason
-	Priority                    int32
-	Originator, Static, Evicted bool
-}
-
-func (p *pod) view() PodView {
-	v := PodView{
-		Key: p.key, Name: p.name, Namespace: p.namespace, Labels: p.labels, Size: p.kind.size, Priority: p.priority,
-		RequiredNode: p.kind.requiredNode, TaskGroup: p.details().taskGroup, Created: p.created,
-		Originator: p.originator, Static: p.static, Evicted: p.evicted,
-	}
-	if p.app != nil {
-		v.Application = p.app.ID
-	}
-	if p.host != nil {
-		v.Node, v.Since = p.host.Name, p.placedAt
-	}
-	return v
-}
-
-// ViewPod returns the pod with a key.
-func (e *Engine) ViewPod(key string) (PodView, bool) {
-	if p := e.pods.Get(key); p != nil {
-		return p.view(), true
-	}
-	return PodView{}, false
-}
-
-// FindPods yields, for each application, its pods that have a name.
-func (e *Engine) FindPods(name string) iter.Seq[[]PodView] {
-	return func(yield func([]PodView) bool) {
-		for _, app := range e.apps {
-			var found []PodView
-			for _, p := range app.pods {
-				if p.name == name {
-					found = append(found, p.view())
-				}
-			}
-			if !yield(found) {
-				return
-			}
-		}
-	}
 }
 
 // Detail says how much of an application to copy.

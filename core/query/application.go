@@ -41,7 +41,7 @@ func listApplications(ctx context.Context, p *server.Partition, request *allotv1
 		same: func(a, b engine.ApplicationEntry) bool { return a.ID == b.ID && a.Finished == b.Finished },
 	}
 	all := func(e *engine.Engine) iter.Seq[engine.ApplicationEntry] {
-		return e.ListApplications(filter.wantsFinished())
+		return e.ListApplications(filter.queue, filter.wantsFinished())
 	}
 	if err := readEach(ctx, p, all, func(entry *engine.ApplicationEntry, _ names) {
 		if filter.admits(entry) {

@@ -55,11 +55,12 @@ func (s *Service) readSpreads(ctx context.Context, partition string, withNames b
 		return nil, false, err
 	}
 	err = readEach(ctx, p, (*engine.Engine).ViewLoads, func(load *engine.NodeLoad, n names) {
-		for anyNode = true; len(spreads) < len(load.Capacity); {
+		for anyNode = true; len(spreads) < len(n); {
 			spreads = append(spreads, spread{resource: n[len(spreads)]})
 		}
 		for i, capacity := range load.Capacity {
-			if b, spread := bucketOf(load, i), &spreads[i]; b >= 0 {
+			if b := bucketOf(load, i); b >= 0 {
+				spread := &spreads[i]
 				spread.capacity += float64(capacity)
 				spread.allocated += float64(load.Allocated.At(i))
 				if spread.counts[b]++; withNames {

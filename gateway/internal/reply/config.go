@@ -18,9 +18,6 @@ import (
 	"github.com/allot-scheduler/allot/gateway/restjson"
 )
 
-// YAML is the content type of the configuration.
-const YAML = "application/x-yaml; charset=UTF-8"
-
 // Config writes the configuration as YAML, unless the client accepts JSON and nothing else.
 func Config(ctx context.Context, mux *runtime.ServeMux, m runtime.Marshaler, w http.ResponseWriter, r *http.Request, response proto.Message, _ ...option) {
 	w.Header().Add("Vary", "Accept")
@@ -34,7 +31,7 @@ func Config(ctx context.Context, mux *runtime.ServeMux, m runtime.Marshaler, w h
 		Error(ctx, mux, m, w, r, err)
 		return
 	}
-	w.Header().Set("Content-Type", YAML)
+	w.Header().Set("Content-Type", "application/x-yaml; charset=UTF-8")
 	_, _ = w.Write(text)
 }
 
