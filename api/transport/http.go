@@ -74,9 +74,6 @@ func (s *HTTPServer) Addr() string { return s.listener.Addr().String() }
 // URL returns the address with its scheme.
 func (s *HTTPServer) URL() string { return s.scheme + "://" + s.Addr() }
 
-// Close frees the address of a server that will not serve after all.
-func (s *HTTPServer) Close() error { return s.listener.Close() }
-
 // Serve serves until ctx ends, which also cancels the contexts of requests. The
 // handler sees only the requests that the options allow.
 func (s *HTTPServer) Serve(ctx context.Context, handler http.Handler) error {
