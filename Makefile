@@ -16,10 +16,11 @@ demo: ## Run a core with a simulated cluster, and print its web address
 	$(GO) build -o bin/ ./cmd/allot
 	bin/allot demo
 
-# Tests build and run the programs, which Go's test cache cannot see.
+# Tests build and run the programs, which Go's test cache cannot see. Vetting is left to
+# golangci-lint, since each further pass would analyse all of Kubernetes' client again.
 test: ## Run every test, with the race detector and a real Kubernetes control plane
 	test/packages.sh
-	$(GO) test -race -count 1 -timeout 20m ./...
+	$(GO) test -race -count 1 -vet off -timeout 20m ./...
 
 bench: ## Run the benchmarks, one package at a time (BENCH=regexp picks some)
 	$(GO) test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchmem -timeout 60m ./...
@@ -43,7 +44,6 @@ generate: $(GENERATORS) ## Generate Go from proto/
 # With -race the linters read the packages that `make test` compiles, and nothing is compiled twice.
 lint: $(TOOLS)/buf $(TOOLS)/golangci-lint ## Lint the protos and the Go code
 	$(TOOLS)/buf lint
-	$(GO) vet -race ./...
 	GOFLAGS="$$GOFLAGS -race" $(TOOLS)/golangci-lint run
 
 check-generated: $(GENERATORS) ## Fail if `make generate` would change anything
@@ -69,7 +69,7 @@ dist: ## Build an archive of the programs for each of PLATFORMS, with checksums,
 		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(DIST_BUILD) -o $(DIST)/$$name/ \
 			-ldflags '-s -w -X $(shell $(GO) list ./internal/version).release=$(VERSION)' ./cmd/... && \
 		cp -R $(wildcard README.md LICENSE*) docs proto $(DIST)/$$name/ && \
-		tar -cf - deploy/helm deploy/monitoring/alerts.yaml deploy/monitoring/dashboard.json examples/workloads | tar -C $(DIST)/$$name -xf - && \
+		tar -cf - deploy/helm deploy/monitoring/alerts.yaml deploy/monitoring/dashboard.json examples/perf examples/workloads | tar -C $(DIST)/$$name -xf - && \
 		tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name && rm -r $(DIST)/$$name || exit; \
 	done
 	cd $(DIST) && shasum -a 256 allot-$(VERSION)-*.tar.gz > allot-$(VERSION).sha256

@@ -53,7 +53,7 @@ cd "$scratch"
 shasum -a 256 --check --quiet allot-v0.0.0-check.sha256
 tar -xzf "allot-v0.0.0-check-$platform.tar.gz"
 check "$scratch/allot-v0.0.0-check-$platform" v0.0.0-check archive
-for file in deploy/helm/allot/Chart.yaml deploy/monitoring/alerts.yaml examples/workloads/teams.yaml proto/allot/v1/scheduler.proto; do
+for file in deploy/helm/allot/Chart.yaml deploy/monitoring/alerts.yaml examples/perf/published.yaml examples/workloads/teams.yaml proto/allot/v1/scheduler.proto; do
   [[ -f allot-v0.0.0-check-$platform/$file ]] || fail "the archive lacks $file"
 done
 
