@@ -31,7 +31,7 @@ func throughput(c scenario.Case) section {
 	}
 	return section{
 		About: "The rate runs from the first bind to the last. Where a solid line follows its dashed one, " +
-			"the scheduler kept up with the pods as they came, and its own limit is higher.",
+			"the scheduler kept up with the pods as they came.",
 		Tables: []table{t}, Charts: nonEmpty(lines),
 	}
 }
