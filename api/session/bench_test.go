@@ -43,8 +43,8 @@ func BenchmarkPod(b *testing.B) {
 					b.Fatal(err)
 				}
 			}
-			for batch := []byte{}; batch != nil; {
-				batch, _ = c.nextBatch(c.link, false)
+			for batch, _ := c.nextBatch(c.link, false); batch != nil; batch, _ = c.nextBatch(c.link, false) {
+				batch.Free()
 			}
 			check(b, c.handleAll(encoded))
 		}

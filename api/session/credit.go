@@ -10,11 +10,13 @@ const (
 	creditHorizon = 500 * time.Millisecond
 	// minCredit is the window of a shim that has been idle.
 	minCredit = 64
+	// eagerness is how many times over the returns of a shim count if it has run out.
+	eagerness = 4
 )
 
 // credit keeps the core about half a second ahead of the shim. The window is the
-// number of placements that the shim got through in the last half second, so it
-// doubles with each round trip until the shim is the limit, and shrinks when it slows.
+// number of placements that the shim got through in the last half second, and
+// more if it ran out. So it grows fast until the shim is the limit, and shrinks when it slows.
 type credit struct {
 	// out has been granted and has not come back. It is negative after a gang overdraws.
 	out int
@@ -47,6 +49,9 @@ func (c *credit) grant(now time.Time) int {
 	weight := 1.0
 	if age > 0 {
 		weight = -math.Expm1(-age) / age
+	}
+	if c.out <= 0 {
+		weight *= eagerness
 	}
 	c.recent = c.recent*math.Exp(-age) + float64(c.returned)*weight
 	c.returned, c.lastGrant = 0, now

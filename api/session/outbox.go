@@ -1,18 +1,16 @@
 package session
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/wire"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/mem"
 )
 
 const (
-	// batchSize is where a batch is cut, so that the core can start on it while the next is made.
-	batchSize = 64 << 10
 	// paceSize is the backlog above which Pace waits.
 	paceSize = 1 << 20
 	// maxBacklog is how far a session may fall behind, beyond its snapshot, before it is dropped.
@@ -24,7 +22,7 @@ var errBehind = errors.New("the core has fallen too far behind in reading update
 // link is the state of one open session. The client's mutex guards it.
 type link struct {
 	// full and open are the encoded requests that have yet to be sent.
-	full [][]byte
+	full []mem.Buffer
 	open []byte
 	// backlog is the size of full, and limit the size at which the session ends.
 	backlog, limit int
@@ -94,7 +92,7 @@ func (c *Client) sendWith(kind updateKind, body, more []byte) {
 		return
 	}
 	l.open = appendUpdate(l.open, kind, body, more)
-	if len(l.open) < batchSize {
+	if len(l.open) < wire.BatchBytes {
 		c.flush()
 		return
 	}
@@ -124,7 +122,7 @@ func (l *link) wakeSender() {
 }
 
 func (l *link) cut() {
-	l.full = append(l.full, bytes.Clone(l.open))
+	l.full = append(l.full, mem.Copy(l.open, mem.DefaultBufferPool()))
 	l.backlog += len(l.open)
 	l.open = l.open[:0]
 }
@@ -146,7 +144,7 @@ func (c *Client) sentAllBy(requests uint64) bool {
 
 // nextBatch returns the next request to send. With nothing to say, that is a heartbeat or nil.
 // finished says that nothing more is to be sent.
-func (c *Client) nextBatch(l *link, heartbeat bool) (batch []byte, finished bool) {
+func (c *Client) nextBatch(l *link, heartbeat bool) (batch mem.BufferSlice, finished bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.finishing && len(l.full) == 0 && len(l.open) == 0 {
@@ -156,15 +154,15 @@ func (c *Client) nextBatch(l *link, heartbeat bool) (batch []byte, finished bool
 		l.cut()
 	}
 	if len(l.full) > 0 {
-		batch, l.full[0], l.full = l.full[0], nil, l.full[1:]
-		l.backlog -= len(batch)
+		batch, l.full[0], l.full = mem.BufferSlice{l.full[0]}, nil, l.full[1:]
+		l.backlog -= batch.Len()
 	}
 	if l.backlog <= paceSize/2 {
 		l.releasePace()
 	}
 	// Credit does not wait behind the backlog, or a burst would be read in full before any of it was placed.
 	if amount := l.credit.grant(time.Now()); amount > 0 {
-		batch = appendUpdate(batch, updateCredit, wire.AppendInteger(nil, soleField, uint64(amount)), nil)
+		batch = append(batch, request(updateCredit, wire.AppendInteger(nil, soleField, uint64(amount)), nil)...)
 	}
 	l.flushed = batch != nil
 	switch {
@@ -173,7 +171,7 @@ func (c *Client) nextBatch(l *link, heartbeat bool) (batch []byte, finished bool
 		l.lastNews = l.requests
 	case heartbeat:
 		l.requests++
-		batch = appendUpdate(nil, updateHeartbeat, nil, nil)
+		batch = request(updateHeartbeat, nil, nil)
 	}
 	return batch, false
 }

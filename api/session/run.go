@@ -167,7 +167,7 @@ func (s *session) greet(hello []byte) (configuration []byte, decisions []*allotv
 	if configuration != nil {
 		more = wire.AppendText(nil, helloConfiguration, configuration)
 	}
-	_ = s.stream.SendMsg(appendUpdate(nil, updateHello, hello, more)) // Recv reports the cause of a failure.
+	_ = s.stream.SendMsg(request(updateHello, hello, more)) // Recv reports the cause of a failure.
 	var encoded []byte
 	err = s.stream.RecvMsg(&encoded)
 	s.watchdog.Stop()
@@ -206,8 +206,7 @@ func (s *session) receive(first []*allotv1.Decision, patience time.Duration) (er
 	for _, decision := range first {
 		s.handle(decision)
 	}
-	for err == nil {
-		var response []byte
+	for response := []byte(nil); err == nil; {
 		s.watchdog.Reset(patience)
 		err = s.stream.RecvMsg(&response)
 		s.watchdog.Stop()

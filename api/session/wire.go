@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"slices"
 
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -86,16 +87,24 @@ func appendUpdate(request []byte, kind updateKind, body, more []byte) []byte {
 	return wire.AppendToBatch(request, requestUpdates, protowire.Number(kind), body, more)
 }
 
-// verbatim is a gRPC codec for messages that are encoded already: a []byte out, and a *[]byte in.
+// request returns an encoded SessionRequest with one update.
+func request(kind updateKind, body, more []byte) mem.BufferSlice {
+	return mem.BufferSlice{mem.SliceBuffer(appendUpdate(nil, kind, body, more))}
+}
+
+// verbatim is a gRPC codec for messages that are encoded already: a mem.BufferSlice out, which
+// gRPC frees, and a *[]byte in, whose memory is reused.
 type verbatim struct{}
 
 func (verbatim) Name() string { return "proto" }
 
 func (verbatim) Marshal(message any) (mem.BufferSlice, error) {
-	return mem.BufferSlice{mem.SliceBuffer(message.([]byte))}, nil
+	return message.(mem.BufferSlice), nil
 }
 
 func (verbatim) Unmarshal(data mem.BufferSlice, into any) error {
-	*into.(*[]byte) = data.Materialize()
+	message := into.(*[]byte)
+	*message = slices.Grow((*message)[:0], data.Len())[:data.Len()]
+	data.CopyTo(*message)
 	return nil
 }

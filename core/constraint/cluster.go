@@ -54,6 +54,8 @@ type Cluster struct {
 	index *node.Index
 	// choice is the memory of [Profile.Choose], to be reused.
 	choice choice
+	// latest is what [Cluster.Compile] last made.
+	latest *Rules
 
 	filters shared[*filter]
 	// live are the filters whose sets have been worked out, and so must be kept up.

@@ -17,7 +17,8 @@ type Rules struct {
 	// preferences are heaviest first.
 	preferences []preference
 
-	// What to release.
+	// users counts the calls of Compile that gave these rules. The rest is what to release after the last.
+	users   int
 	filters []*filter
 	tallies []*tally
 }
@@ -32,7 +33,13 @@ type preference struct {
 // Compile turns a valid spec into rules. It returns the selectors that are new to
 // the cluster: the caller must give the pods that they match new profiles.
 func (c *Cluster) Compile(spec Spec) (*Rules, []*Selector) {
-	b := builder{Cluster: c, Rules: &Rules{spec: spec, claims: distinct(spec.Claims)}}
+	// Shapes that come in a row often differ only in size.
+	if r := c.latest; r != nil && r.users > 0 && r.Describe(spec) {
+		r.users++
+		return r, nil
+	}
+	b := builder{Cluster: c, Rules: &Rules{spec: spec, claims: distinct(spec.Claims), users: 1}}
+	c.latest = b.Rules
 	b.hard = b.filter(slices.Concat(spec.NodeSelectors, spec.VolumeSelectors), hardTaints)
 	b.untainted = b.filter(nil, softTaints)
 	for _, p := range spec.NodePreferences {
@@ -46,10 +53,13 @@ func (c *Cluster) Compile(spec Spec) (*Rules, []*Selector) {
 }
 
 // Describe reports whether r was compiled from an equal spec.
-func (r *Rules) Describe(spec Spec) bool { return reflect.DeepEqual(r.spec, spec) }
+func (r *Rules) Describe(spec Spec) bool { return reflect.DeepEqual(&r.spec, &spec) }
 
 // Release frees what only r used. No profile of r may be counted any more.
 func (c *Cluster) Release(r *Rules) {
+	if r.users--; r.users > 0 {
+		return
+	}
 	for _, t := range r.tallies {
 		c.releaseTally(t)
 	}

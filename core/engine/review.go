@@ -5,7 +5,7 @@ import "time"
 // The engine has no clock, so it estimates what a review costs from what it does, and
 // pauses before the next so that reviews take about one part in pauseFactor of the time.
 const (
-	costOfLine    = time.Microsecond
+	costOfLine    = 3 * time.Microsecond
 	costOfPod     = 200 * time.Nanosecond
 	costOfSite    = 50 * time.Nanosecond
 	costOfPassing = 20 * time.Nanosecond

@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -77,17 +76,24 @@ func (e *Engine) checkShape(in Shape) error {
 	if err := e.checkQuantities(in.Resources, maxRequest, MaxResourceNames); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(slices.Collect(maps.Values(in.Resources)), func(v int64) bool { return v > 0 }) {
-		return errors.New("it asks for no resources")
+	for _, v := range in.Resources {
+		if v > 0 {
+			return in.Constraints.Validate()
+		}
 	}
-	return in.Constraints.Validate()
+	return errors.New("it asks for no resources")
 }
 
 func (e *Engine) checkQuantities(quantities resource.Named, most int64, mostNames int) error {
-	for _, name := range slices.Sorted(maps.Keys(quantities)) {
-		if v := quantities[name]; name == "" || v < 0 || v > most {
-			return fmt.Errorf("resource %q needs a name and a quantity from 0 to %d, and has %d", name, most, v)
+	var wrong []string
+	for name, v := range quantities {
+		if name == "" || v < 0 || v > most {
+			wrong = append(wrong, name)
 		}
+	}
+	if len(wrong) > 0 {
+		name := slices.Min(wrong)
+		return fmt.Errorf("resource %q needs a name and a quantity from 0 to %d, and has %d", name, most, quantities[name])
 	}
 	if known := len(e.names.List()); e.names.CountWith(quantities) > max(known, mostNames) {
 		return fmt.Errorf("a partition may use at most %d resource names", mostNames)

@@ -1,9 +1,7 @@
 package resource
 
 import (
-	"maps"
 	"math"
-	"slices"
 )
 
 // Amount is a quantity of each resource. It is zero past its end.
@@ -11,12 +9,12 @@ type Amount []int64
 
 // Amount converts q to a vector with no trailing zeros.
 func (n *Names) Amount(q Named) Amount {
-	var a Amount
-	// Sorted, so that positions do not depend on map order.
-	for _, name := range slices.Sorted(maps.Keys(q)) {
-		if i := n.Index(name); q[name] != 0 {
+	n.learn(q)
+	a := make(Amount, 0, Common)
+	for name, v := range q {
+		if i := n.index[name]; v != 0 {
 			a.grow(i + 1)
-			a[i] = q[name]
+			a[i] = v
 		}
 	}
 	return a

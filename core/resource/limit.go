@@ -1,7 +1,6 @@
 package resource
 
 import (
-	"maps"
 	"slices"
 )
 
@@ -15,8 +14,9 @@ const unbounded = -1
 // Limit converts q, whose quantities must not be negative. A zero is a bound like any other.
 func (n *Names) Limit(q Named) Limit {
 	var l Limit
-	for _, name := range slices.Sorted(maps.Keys(q)) {
-		l.Set(n.Index(name), q[name])
+	n.learn(q)
+	for name, bound := range q {
+		l.Set(n.index[name], bound)
 	}
 	return l
 }

@@ -5,6 +5,11 @@
 // unlimited past its end. [Named] is the form with names, for the edges.
 package resource
 
+import (
+	"maps"
+	"slices"
+)
+
 // The names that every [Names] knows. VCore is in thousandths of a core and Memory in bytes.
 const (
 	VCore  = "vcore"
@@ -42,6 +47,15 @@ func (n *Names) Index(name string) int {
 		n.list = append(n.list, name)
 	}
 	return i
+}
+
+// learn gives positions to the new names of q. They are sorted, so that positions do not depend on map order.
+func (n *Names) learn(q Named) {
+	if n.CountWith(q) > len(n.list) {
+		for _, name := range slices.Sorted(maps.Keys(q)) {
+			n.Index(name)
+		}
+	}
 }
 
 // List returns the names by position. Later names are only appended, so the

@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// A slice of scheduling ends once sliceTime has passed, which is checked every sliceSteps.
-	sliceTime  = 500 * time.Microsecond
+	// A slice of scheduling ends once sliceTime has passed, which is checked every sliceSteps. With
+	// shorter ones a burst is read far ahead of its placing, and each pod has left the cache by its turn.
+	sliceTime  = 4 * time.Millisecond
 	sliceSteps = 256
 )
 

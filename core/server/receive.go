@@ -24,7 +24,7 @@ const (
 	// stepBytes is the least that an update counts for.
 	stepBytes = 256
 	// inputSteps is where a long batch is cut, so that it neither fills memory nor holds up readers.
-	inputSteps = 2048
+	inputSteps = 256
 	// keptRequestBytes is the largest buffer that a receiver holds on to.
 	keptRequestBytes = 1 << 20
 )

@@ -77,7 +77,7 @@ func (w *sender) run() error {
 func (w *sender) sendSome(decisions []decision) ([]decision, error) {
 	weight, notices := 0, 0
 	defer func() { w.outbox.done(weight, notices) }()
-	for ; len(decisions) > 0 && weight < responseWeight; decisions = decisions[1:] {
+	for ; len(decisions) > 0 && weight < responseWeight && len(w.response) < wire.BatchBytes; decisions = decisions[1:] {
 		d := &decisions[0]
 		weight += int(d.weight)
 		if d.isNotice {

@@ -8,6 +8,9 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
+// BatchBytes is where a batch is cut. For a message above 32 KiB, gRPC clears a buffer of 1 MiB.
+const BatchBytes = 30 << 10
+
 // FieldOf returns the number of a field of a message.
 func FieldOf(message proto.Message, name protoreflect.Name) protowire.Number {
 	return message.ProtoReflect().Descriptor().Fields().ByName(name).Number()

@@ -13,6 +13,9 @@ type node struct {
 	*workload.Node
 	free []workload.Amount
 	pods []*pod
+	// These keep the usual lists beside the node, which spares a cache miss for each.
+	freeStorage [3]workload.Amount
+	podStorage  [16]*pod
 }
 
 func (s *Simulation) planNodes() {
@@ -31,7 +34,9 @@ func (s *Simulation) planNodes() {
 }
 
 func (s *Simulation) join(n *workload.Node) {
-	s.nodes[n.Name] = &node{Node: n, free: workload.Amounts(n.Capacity)}
+	joined := &node{Node: n}
+	joined.free, joined.pods = append(joined.freeStorage[:0], workload.Amounts(n.Capacity)...), joined.podStorage[:0]
+	s.nodes[n.Name] = joined
 	s.fail(s.client.SetNode(n.Node))
 	s.link.stir()
 }

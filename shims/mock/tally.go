@@ -2,9 +2,7 @@ package mock
 
 import (
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -129,7 +127,7 @@ func (t *tally) verdict() error {
 
 // histogram keeps durations to within a hundredth.
 type histogram struct {
-	buckets map[int]int
+	buckets []int
 	count   int
 	sum     float64
 	max     time.Duration
@@ -138,10 +136,9 @@ type histogram struct {
 const bucketsPerE = 100
 
 func (h *histogram) add(d time.Duration) {
-	if h.buckets == nil {
-		h.buckets = map[int]int{}
-	}
-	h.buckets[int(math.Log1p(float64(max(d, 0)))*bucketsPerE)]++
+	bucket := int(math.Log1p(float64(max(d, 0))) * bucketsPerE)
+	h.buckets = append(h.buckets, make([]int, max(0, bucket+1-len(h.buckets)))...)
+	h.buckets[bucket]++
 	h.count++
 	h.sum += float64(d)
 	h.max = max(h.max, d)
@@ -151,8 +148,8 @@ func (h *histogram) mean() time.Duration { return time.Duration(h.sum / float64(
 
 func (h *histogram) quantile(q float64) time.Duration {
 	below := 0
-	for _, bucket := range slices.Sorted(maps.Keys(h.buckets)) {
-		if below += h.buckets[bucket]; float64(below) >= q*float64(h.count) {
+	for bucket, count := range h.buckets {
+		if below += count; count > 0 && float64(below) >= q*float64(h.count) {
 			return min(h.max, time.Duration(math.Expm1((float64(bucket)+0.5)/bucketsPerE)))
 		}
 	}
