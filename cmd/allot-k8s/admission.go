@@ -8,13 +8,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
-	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/allot-scheduler/allot/api/transport"
 	"github.com/allot-scheduler/allot/core/config"
 	"github.com/allot-scheduler/allot/internal/logging"
 	"github.com/allot-scheduler/allot/shims/k8s/admission"
+	"github.com/allot-scheduler/allot/shims/k8s/cluster"
 )
 
 type admissionOptions struct {
@@ -55,7 +55,7 @@ func (o *admissionOptions) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	client, err := kubernetes.NewForConfig(restConfig)
+	clients, err := cluster.NewClients(restConfig, logs.Named("admission"))
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (o *admissionOptions) run(ctx context.Context) error {
 	options.SchedulerName, options.Namespace, options.Validate = o.kube.schedulerName, o.kube.namespace, validateQueues
 	options.Name = cmp.Or(options.Name, options.SchedulerName+"-admission")
 	options.ShimUser = cmp.Or(options.ShimUser, "system:serviceaccount:"+options.Namespace+":"+options.SchedulerName+"-shim")
-	webhook, err := admission.New(client, options, logs)
+	webhook, err := admission.New(clients.Writer, clients.Watcher, options, logs)
 	if err != nil {
 		return err
 	}

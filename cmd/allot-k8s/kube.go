@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-logr/zapr"
 	"github.com/spf13/pflag"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -31,8 +30,7 @@ func (o *kubeOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.schedulerName, "scheduler-name", "allot", "the schedulerName of the pods to schedule; the ConfigMaps are `NAME`-defaults and NAME-configs")
 }
 
-// restConfig returns a client configuration that speaks protobuf and has no rate limit. It also
-// sends client-go's messages to logs.
+// restConfig checks the options and loads the kubeconfig. It also sends client-go's messages to logs.
 func (o *kubeOptions) restConfig(logs *logging.Logs) (*rest.Config, error) {
 	if problems := validation.IsDNS1123Subdomain(o.schedulerName); len(problems) > 0 {
 		return nil, fmt.Errorf("--scheduler-name %q: %s", o.schedulerName, problems[0])
@@ -52,7 +50,5 @@ func (o *kubeOptions) restConfig(logs *logging.Logs) (*rest.Config, error) {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
 	config.UserAgent = "allot-k8s/" + version.String()
-	config.ContentType = runtime.ContentTypeProtobuf
-	config.QPS = -1
 	return config, nil
 }

@@ -41,12 +41,8 @@ clientConnection: {kubeconfig: %q, qps: %[2]d, burst: %[2]d}
 }
 
 // StartControllerManager starts kube-controller-manager with the named controllers, such
-// as "job" or "persistentvolume-binder". With none, it runs those of the usual workloads,
-// of namespaces and of garbage collection.
+// as "job" or "persistentvolume-binder".
 func (cp *ControlPlane) StartControllerManager(ctx context.Context, controllers ...string) (*child.Process, error) {
-	if len(controllers) == 0 {
-		controllers = []string{"deployment", "replicaset", "statefulset", "daemonset", "job", "namespace", "garbagecollector"}
-	}
 	return cp.startComponent(ctx, "kube-controller-manager", "/healthz",
 		"--kubeconfig="+cp.Kubeconfig, "--leader-elect=false", "--controllers="+strings.Join(controllers, ","),
 		fmt.Sprint("--kube-api-qps=", noLimit), fmt.Sprint("--kube-api-burst=", noLimit),

@@ -43,9 +43,9 @@ type cluster struct {
 	changed chan struct{}
 }
 
-func newCluster(client kubernetes.Interface, options Options, logs *logging.Logs) *cluster {
+func newCluster(client, watcher kubernetes.Interface, options Options, logs *logging.Logs) *cluster {
 	// The namespace limits only the ConfigMaps: the other kinds have none.
-	factory := informers.NewSharedInformerFactoryWithOptions(client, 0, informers.WithNamespace(options.Namespace))
+	factory := informers.NewSharedInformerFactoryWithOptions(watcher, 0, informers.WithNamespace(options.Namespace))
 	return &cluster{
 		client: client, options: options, logs: logs, factory: factory,
 		namespaces: factory.Core().V1().Namespaces().Lister(),
@@ -131,13 +131,13 @@ func (c *cluster) reload(configMaps ...*corev1.ConfigMap) {
 	saved := c.saved()
 	next, err := settings.Load(configMaps...)
 	if err != nil {
-		log.Error("the ConfigMaps are unusable; going on with the last good settings", zap.Error(err))
+		log.Error("The ConfigMaps are unusable; going on with the last good settings", zap.Error(err))
 		next = cmp.Or(current, saved, settings.Salvage(configMaps...))
 	} else if next.LostQueuesOf(saved) {
 		next = saved
 	}
 	if err := c.logs.Apply(next.Core); err != nil {
-		log.Warn("a log level is ignored", zap.Error(err))
+		log.Warn("A log level is ignored", zap.Error(err))
 	}
 	c.settings.Store(next)
 	signal(c.changed)

@@ -75,7 +75,7 @@ func (p *podReviewer) Handle(ctx context.Context, request admission.Request) adm
 		return admission.Errored(http.StatusServiceUnavailable, err)
 	}
 	if err := r.decide(); err != nil {
-		p.log.Info("refused", zap.String("resource", r.resource), zap.String("namespace", request.Namespace),
+		p.log.Info("Refused", zap.String("resource", r.resource), zap.String("namespace", request.Namespace),
 			zap.String("name", request.Name), zap.String("user", r.requester.Username), zap.Error(err))
 		return admission.Denied(err.Error()).WithWarnings(r.warnings...)
 	}

@@ -67,7 +67,7 @@ func (r *registrar) retry(ctx context.Context, step func(context.Context) error)
 			return true
 		}
 		if pause >= quietBelow && ctx.Err() == nil { // Replicas that start together collide once or twice.
-			r.log.Warn("cannot register the webhook yet", zap.Error(err))
+			r.log.Warn("Cannot register the webhook yet", zap.Error(err))
 		}
 		select {
 		case <-time.After(pause):

@@ -64,8 +64,8 @@ type Server struct {
 	serving   atomic.Bool
 }
 
-// New returns a server that does nothing until Run.
-func New(client kubernetes.Interface, options Options, logs *logging.Logs) (*Server, error) {
+// New returns a server that does nothing until Run. It uses watcher for its informers, and client for all else.
+func New(client, watcher kubernetes.Interface, options Options, logs *logging.Logs) (*Server, error) {
 	host, port, err := splitAddress(options.Listen)
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func New(client kubernetes.Interface, options Options, logs *logging.Logs) (*Ser
 		}
 	}
 	log := logs.Named("admission")
-	s := &Server{cluster: newCluster(client, options, logs)}
+	s := &Server{cluster: newCluster(client, watcher, options, logs)}
 	s.registrar = &registrar{client: client, options: options, target: target, cluster: s.cluster, log: log}
 	s.https = webhook.NewServer(webhook.Options{Host: host, Port: port, TLSOpts: []func(*tls.Config){
 		func(config *tls.Config) {

@@ -14,7 +14,7 @@ import (
 // redialPeriod is how often a read tries an API server that cannot be reached.
 const redialPeriod = 500 * time.Millisecond
 
-// Clients are the shim's ways to the API server. All speak protobuf, and none limits its
+// Clients are the ways to the API server. All speak protobuf, and none limits its
 // own rate: package pace does that, where it knows which write matters more.
 type Clients struct {
 	// Writer is for writes and for reads that must fail when the server is away.

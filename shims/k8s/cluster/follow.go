@@ -25,9 +25,10 @@ func Follow[T metav1.Object](ctx context.Context, informer cache.SharedInformer,
 		return ctx.Err()
 	}
 	var existing []T
-	// A registration counts the first objects up as they are queued and down as they are handled,
-	// and can call itself synced when the count touches zero halfway. registered keeps the
-	// handling back until all are queued, which on a synced informer is when AddEventHandler returns.
+	// A registration counts the first objects up as they are queued and down as they are handled.
+	// If the count touches zero halfway, it can act on that zero after the rest have been queued, and
+	// call itself synced. registered keeps the handling back until all are queued, which on a
+	// synced informer is when AddEventHandler returns.
 	registered := make(chan struct{})
 	// started keeps changes from overtaking the call of Existing.
 	started := make(chan struct{})

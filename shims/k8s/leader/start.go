@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/allot-scheduler/allot/api/session"
+	"github.com/allot-scheduler/allot/shims/k8s/cluster"
 	"github.com/allot-scheduler/allot/shims/k8s/translate"
 	"github.com/allot-scheduler/allot/shims/k8s/volume"
 )
@@ -129,6 +130,8 @@ func (b *binder) ready(ctx context.Context, s *start, hadPlaceholders bool) erro
 	for _, next := range s.bindings {
 		if next.stopReadying = stop; next.eviction != nil {
 			stop(errors.New(next.eviction.GetMessage()))
+		} else if !cluster.Bindable(b.cluster.Pod(next.pod)) { // It went before abandon had anything to stop.
+			stop(errPodGone)
 		}
 	}
 	b.mu.Unlock()

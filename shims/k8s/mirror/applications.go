@@ -5,7 +5,6 @@ import (
 	"iter"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/allot-scheduler/allot/api/allotv1"
 	"github.com/allot-scheduler/allot/api/session"
@@ -89,22 +88,6 @@ func (m *Mirror) learnIdentity(app *application) (changed bool) {
 	before := app.identity
 	app.identity = identityOf(app.earliest().object)
 	return app.identity != before
-}
-
-// pardon lifts an application's rejection, if it has one, and takes back the pods that were
-// rejected with it, so that declaring them sends them again.
-func (m *Mirror) pardon(app *application) bool {
-	if app.rejection == "" {
-		return false
-	}
-	app.rejection = ""
-	for p := range app.pods() {
-		if p.rejected {
-			p.rejected = false
-			m.client.RemovePod(string(p.object.UID))
-		}
-	}
-	return true
 }
 
 func (m *Mirror) leave(p *pod) {
@@ -222,42 +205,4 @@ func (m *Mirror) Representative(id string) *corev1.Pod {
 		return app.gang.source.object
 	}
 	return app.earliest().object
-}
-
-// RejectApplication takes the core's word that an application is bad. Its gang is the
-// likeliest cause, so that is treated as malformed first.
-func (m *Mirror) RejectApplication(id, reason string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	switch app := m.applications[id]; {
-	case app == nil || app.members.Len() == 0:
-	case app.gang != nil && app.gang.problem == "":
-		app.gang.problem, app.gang.rejected = reason, true
-		m.warnAboutGang(app)
-		m.declareWithMembers(app, nil)
-	default:
-		app.rejection = reason
-	}
-}
-
-// RejectPod takes the core's word that a pod is bad, and returns the reason to show on it.
-// That is empty if the pod failed only with its gang's definition, and has been sent again.
-func (m *Mirror) RejectPod(key, reason string) string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	p := m.pods[types.UID(key)]
-	switch {
-	case p == nil || p.app == nil:
-		return reason
-	case p.app.rejection != "":
-		p.rejected = true
-		m.declarePod(p)
-		return p.app.rejection
-	case p.app.gang != nil && p.app.gang.rejected && !p.resent:
-		p.resent = true
-		m.client.RemovePod(key)
-		m.declarePod(p)
-		return ""
-	}
-	return reason
 }

@@ -52,14 +52,10 @@ type limits struct {
 // New returns a pacer without a request limit.
 func New() *Pacer { return &Pacer{started: time.Now(), calm: rate.NewLimiter(burstRate, burstRate/4)} }
 
-// Limit caps the requests per second of all lanes together. A qps of 0 or less lifts the cap.
+// Limit caps the requests per second of all lanes together. Both figures are above 0.
 func (p *Pacer) Limit(qps float64, burst int) {
-	if qps <= 0 {
-		p.limits.Store(nil)
-		return
-	}
 	p.limits.Store(&limits{
-		all:    rate.NewLimiter(rate.Limit(qps), max(burst, 1)),
+		all:    rate.NewLimiter(rate.Limit(qps), burst),
 		urgent: rate.NewLimiter(rate.Limit(qps*urgentShare), max(int(float64(burst)*urgentShare), 1)),
 	})
 }

@@ -27,7 +27,6 @@ func TrimPod(object any) (any, error) {
 		Phase:                 status.Phase,
 		Reason:                status.Reason,
 		Message:               status.Message,
-		NominatedNodeName:     status.NominatedNodeName,
 		Conditions:            keep(status.Conditions, concernsScheduler),
 		Resources:             status.Resources,
 		AllocatedResources:    status.AllocatedResources,
@@ -95,7 +94,7 @@ func affectsPlacement(v *corev1.Volume) bool {
 }
 
 func concernsScheduler(c *corev1.PodCondition) bool {
-	return c.Type == corev1.PodScheduled || c.Type == corev1.DisruptionTarget || c.Type == corev1.PodResizePending
+	return c.Type == corev1.PodScheduled || c.Type == corev1.PodResizePending
 }
 
 // keep copies the wanted items, so that the rest of the array can be freed.
