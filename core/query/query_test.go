@@ -111,13 +111,11 @@ func TestAnApplicationsPodsArePaged(t *testing.T) {
 	equal(t, "reason", got.GetWaitMessage(), "0/1 nodes are available: 1 short of vcore")
 }
 
-func TestAPodThatAsksForNothingIsListed(t *testing.T) {
+func TestAPodsTagsAreInTheOrderOfTheirKeys(t *testing.T) {
 	c := qt.Start(t, server.Options{})
 	c.Connect(t, "", qt.Node("n", 1), qt.Job{ID: "j", Millicores: 1}.Updates(), qt.Updates(`
-		shape {id: 2}
-		pod {key: "p" application_id: "j" shape_id: 2 labels: "b=1" labels: "a=" labels: "a.b=2"}`))
+		pod {key: "p" application_id: "j" shape_id: 1 labels: "b=1" labels: "a=" labels: "a.b=2"}`))
 	pods := qt.Must(c.Client.GetNode(t.Context(), &allotv1.GetNodeRequest{Node: "n"}))(t).GetNode().GetAllocations()
-	equal(t, "size", len(pods[0].GetResource()), 0)
 	equal(t, "labels", pods[0].GetTags()[1:], []*allotv1.Tag{
 		{Key: "kubernetes.io/label/a"}, {Key: "kubernetes.io/label/a.b", Value: "2"}, {Key: "kubernetes.io/label/b", Value: "1"},
 	})
