@@ -12,7 +12,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -43,9 +45,13 @@ type Console struct {
 	partition string
 }
 
-// Open reaches the core.
+// Open reaches the core. It waits for a slow one until ctx ends.
 func Open(ctx context.Context, o Options) (*Console, error) {
 	response, err := o.Client.ListSessions(ctx, &allotv1.ListSessionsRequest{})
+	// One attempt to connect is short, for the sake of shims that have other cores to try. A person says how long to wait.
+	for isSlowToConnect(err) && pause(ctx) {
+		response, err = o.Client.ListSessions(ctx, &allotv1.ListSessionsRequest{})
+	}
 	if err != nil {
 		return nil, unreachable(o.Address, err)
 	}
@@ -54,6 +60,23 @@ func Open(ctx context.Context, o Options) (*Console, error) {
 		c.partition = present.DefaultPartition(c.sessions)
 	}
 	return c, nil
+}
+
+func isSlowToConnect(err error) bool {
+	cause := status.Convert(err).Message()
+	return status.Code(err) == codes.Unavailable && slices.ContainsFunc(
+		[]string{"deadline exceeded", "i/o timeout", "use of closed network connection", "does not answer"},
+		func(sign string) bool { return strings.Contains(cause, sign) })
+}
+
+// pause waits before another try, and reports false if ctx ends first.
+func pause(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(500 * time.Millisecond):
+		return true
+	}
 }
 
 // unreachable explains why the first call failed.

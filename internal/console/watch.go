@@ -15,8 +15,6 @@ import (
 	"github.com/allot-scheduler/allot/internal/present"
 )
 
-const retryAfter = 500 * time.Millisecond
-
 // Watch prints the events of the named partition, or of all, until ctx ends or it has
 // printed limit of them, if that is not 0. It outlasts a restart of the core.
 func (c *Console) Watch(ctx context.Context, request *allotv1.StreamEventsRequest, limit uint64) error {
@@ -39,10 +37,7 @@ func (c *Console) Watch(ctx context.Context, request *allotv1.StreamEventsReques
 			w.lost = true
 			c.note("No events for now (" + status.Convert(err).Message() + "). Trying again until interrupted.")
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(retryAfter):
-		}
+		pause(ctx)
 	}
 }
 
