@@ -17,7 +17,7 @@ demo: ## Run a core with a simulated cluster, and print its web address
 	bin/allot demo
 
 # Tests build and run the programs, which Go's test cache cannot see. Vetting is left to
-# golangci-lint, since each further pass would analyse all of Kubernetes' client again.
+# `make lint`, since a further pass would analyse all of Kubernetes' client again.
 test: ## Run every test, with the race detector and a real Kubernetes control plane
 	test/packages.sh
 	$(GO) test -race -count 1 -vet off -timeout 20m ./...
@@ -44,6 +44,7 @@ generate: $(GENERATORS) ## Generate Go from proto/
 # With -race the linters read the packages that `make test` compiles, and nothing is compiled twice.
 lint: $(TOOLS)/buf $(TOOLS)/golangci-lint ## Lint the protos and the Go code
 	$(TOOLS)/buf lint
+	$(GO) vet -race ./...
 	GOFLAGS="$$GOFLAGS -race" $(TOOLS)/golangci-lint run
 
 check-generated: $(GENERATORS) ## Fail if `make generate` would change anything
