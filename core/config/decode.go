@@ -25,7 +25,19 @@ const (
 // decoder fills a Document from YAML nodes. The library's own decoder keeps no lines, and stops at
 // some errors.
 type decoder struct {
-	queues int
+	// listed counts the items of each type of list that has a limit, and overflowed says that one is past it.
+	listed     map[reflect.Type]int
+	overflowed bool
+}
+
+// listLimits bound the items of all of a file's lists of a type together.
+var listLimits = map[reflect.Type]struct {
+	most int
+	noun string
+}{
+	reflect.TypeFor[[]PartitionEntry](): {MaxPartitions, "partitions"},
+	reflect.TypeFor[[]QueueEntry]():     {MaxQueues, "queues"},
+	reflect.TypeFor[[]RuleEntry]():      {maxRules, "placement rules"},
 }
 
 // decode returns false if the text cannot be read far enough to check it.
@@ -39,15 +51,11 @@ func (s scope) decode(text string) (*Document, bool) {
 		return nil, false
 	}
 	s.lines = make(map[place]int, size.values/2)
-	var d decoder
+	d := decoder{listed: map[reflect.Type]int{}}
 	document := &Document{}
 	s.line = top.Line
 	d.value(s, "the file", top, reflect.ValueOf(document).Elem())
-	if len(document.Partitions) > MaxPartitions {
-		s.at(&document.Partitions).errorf("the file has more than the limit of %d partitions", MaxPartitions)
-		return nil, false
-	}
-	return document, d.queues <= MaxQueues
+	return document, !d.overflowed
 }
 
 // expansion measures a file as if its aliases were written out. That also finds an alias within
@@ -107,12 +115,12 @@ func (d *decoder) value(s scope, label string, node *yaml.Node, out reflect.Valu
 
 func (d *decoder) items(s scope, label string, node *yaml.Node, out reflect.Value) {
 	items := slices.DeleteFunc(slices.Clone(node.Content), isNull)
-	if out.Type() == reflect.TypeFor[[]QueueEntry]() {
-		before := d.queues
-		if d.queues += len(items); d.queues > MaxQueues {
-			if before <= MaxQueues {
-				s.errorf("the file has more than the limit of %d queues", MaxQueues)
+	if limit, limited := listLimits[out.Type()]; limited {
+		if d.listed[out.Type()] += len(items); d.listed[out.Type()] > limit.most {
+			if !d.overflowed {
+				s.errorf("the file has more than the limit of %d %s", limit.most, limit.noun)
 			}
+			d.overflowed = true
 			return
 		}
 	}

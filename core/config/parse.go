@@ -20,6 +20,8 @@ const (
 	MaxQueues = 50_000
 	// MaxResourceNames is the most resources that one partition's settings name.
 	MaxResourceNames = 64
+	// maxRules counts the placement rules of all partitions together.
+	maxRules = 50_000
 )
 
 // DefaultPartition is the name of a partition that is given none.
