@@ -73,7 +73,8 @@ func tell[T any](handler func(T), news T) {
 // handleAll takes an encoded SessionResponse.
 func (c *Client) handleAll(response []byte) error {
 	var f wire.Field
-	for ok := true; len(response) > 0; {
+	for len(response) > 0 {
+		var ok bool
 		if response, ok = f.Cut(response); !ok {
 			return errors.New("the core sent a message that is not a SessionResponse")
 		}

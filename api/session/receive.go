@@ -29,7 +29,8 @@ func readPlacement(decision []byte) (p plainPlacement, isPlain bool) {
 	if rest, ok := f.Cut(decision); !ok || !f.Holds(decisionPlacement) || len(rest) > 0 {
 		return p, false
 	}
-	for fields, ok := f.Text, true; len(fields) > 0; {
+	for fields := f.Text; len(fields) > 0; {
+		var ok bool
 		switch fields, ok = f.Cut(fields); {
 		case !ok:
 			return p, false

@@ -54,8 +54,10 @@ type application struct {
 	slot       heap.Slot
 	stale      bool
 	lines      []*line
-	ready      heap.Heap[*line]
-	rungs      []*rung
+	// byKey has the lines that asks may join, once there have been too many to go through.
+	byKey map[lineKey]*line
+	ready heap.Heap[*line]
+	rungs []*rung
 }
 
 func appInQueue(app *application) *int32 { return &app.inQueue }

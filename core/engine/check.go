@@ -35,7 +35,7 @@ const (
 // in exactly one place. It takes time in proportion to the whole state.
 func (e *Engine) Check() []Violation {
 	e.refresh()
-	c := &checker{Engine: e, usages: map[*account]*recount{}, kindUsers: map[*kind]int{}}
+	c := &checker{Engine: e, usages: map[*account]*recount{}, kindUsers: map[*kind]int{}, searched: map[*need]bool{}}
 	for _, h := range e.hosts {
 		c.checkHost(h)
 	}
@@ -52,13 +52,18 @@ func (e *Engine) Check() []Violation {
 	return c.found
 }
 
+// maxSearches bounds the one test whose cost is not in proportion to the state.
+const maxSearches = 1000
+
 type checker struct {
 	*Engine
 	found     []Violation
 	usages    map[*account]*recount
 	kindUsers map[*kind]int
 	// What was met on the way, to be compared with the engine's indexes.
-	metPods, metHolders, metLines int
+	metPods, metHolders int
+	// searched are the needs for which it has made sure that no node will do.
+	searched map[*need]bool
 }
 
 // recount is what an account or an application should show.
@@ -94,7 +99,7 @@ func (c *checker) checkHost(h *host) {
 	want.Free = slices.Clone(h.Capacity)
 	for _, p := range h.pods {
 		want.book(p.kind, p.app == nil, p.role, 1)
-		c.expect(p.host == h && c.pods.Get(p.key) == p && !p.lifted, NodePods, p.key, "a pod on a node is known and placed there")
+		c.expect(p.host == h && c.isListed(p) && !p.lifted, NodePods, p.key, "a pod on a node is known and placed there")
 		if p.app == nil {
 			c.kindUsers[p.kind]++
 			c.metPods++
@@ -111,6 +116,13 @@ func (c *checker) checkHost(h *host) {
 	c.expectAmount(h.lasting, want.lasting, NodeTotals, h.Name, "what stays for good")
 	c.expect(h.present || len(h.pods) > 0, NodePods, h.Name, "a removed node without pods is forgotten")
 	c.expect(c.index.Has(&h.Node) == (h.present && !h.cordoned), NodeTotals, h.Name, "it is in the index if it takes work")
+}
+
+func (c *checker) isListed(p *pod) bool {
+	if p.app == nil {
+		return c.pods.Get(p.key) == p
+	}
+	return int(p.inApp) < len(p.app.pods) && p.app.pods[p.inApp] == p
 }
 
 func (c *checker) checkApplication(app *application) {
@@ -169,7 +181,7 @@ func (c *checker) checkPod(p *pod, want *recount) {
 	c.expect(c.pods.Get(p.key) == p && p.group == p.app.groupFor(p), ApplicationPods, p.key, "it is known, and in the group that it names")
 	if h := p.host; h != nil {
 		want.add(p.kind.size, p.role, 1)
-		c.expect(int(p.onHost) < len(h.pods) && h.pods[p.onHost] == p && c.hosts[h.Name] == h, ApplicationPods, p.key, "its node lists it")
+		c.expect(int(p.onHost) < len(h.pods) && h.pods[p.onHost] == p && c.hostByID[h.ID] == h, ApplicationPods, p.key, "its node lists it")
 		return
 	}
 	want.pending.Add(p.kind.size)
@@ -183,7 +195,7 @@ func (c *checker) checkLine(l *line) {
 	inOrder := l.holder == nil && len(l.members()) > 0
 	c.expect(!l.isGone() && (l.slot.Taken() || l.rung != nil) == inOrder, Lines, l.app.ID, "each of its lines is in the order unless it holds or cannot be tried")
 	if l.gang == nil && l.holder == nil {
-		c.metLines++
+		c.expect(l.app.findLine(l.lineKey) == l, Lines, l.app.ID, "alike asks are in one line")
 	}
 	g := l.gate()
 	if g == nil {
@@ -193,7 +205,8 @@ func (c *checker) checkLine(l *line) {
 	passedOver := g.closed || l.rung.lot.aside
 	c.expect(!passedOver || g.need != nil || !g.admits(l.rung.size), Lines, l.app.ID, "it is passed over only while its gate has no room for it")
 	c.expect(g.kind != WaitsForApplicationSlot || !l.app.admitted, Lines, l.app.ID, "it waits to start only if it has not")
-	if g.kind == WaitsForNodes && l.gang == nil && l.findsNoNode() {
+	if g.kind == WaitsForNodes && l.gang == nil && l.findsNoNode() && !c.searched[l.need] && len(c.searched) < maxSearches {
+		c.searched[l.need] = true
 		c.expect(c.choose(l.need.kinds[0]) == nil, Lines, l.app.ID, "it is parked for nodes only while none will do")
 	}
 }
@@ -244,7 +257,7 @@ func (c *checker) checkPartition() {
 	}
 	c.expectAmount(c.capacity, capacity, PartitionTotals, "the partition", "its capacity")
 	c.expect(c.metPods == c.pods.Len(), ApplicationPods, "the partition", "every pod has an application or a node")
-	c.expect(c.metLines == len(c.lines) && len(c.undo) == 0, Lines, "the partition", "no line or trial is left over")
+	c.expect(len(c.undo) == 0, Lines, "the partition", "no trial is left over")
 	for _, k := range c.kinds {
 		c.expect(k.users == c.kindUsers[k], Lines, "the partition", "the users of each kind are counted")
 	}

@@ -63,7 +63,6 @@ type Engine struct {
 	pods     keyed.Table[*pod]
 	budgets  map[string]*budget
 
-	lines     map[lineKey]*line
 	gangNeeds map[string]*need
 	parking
 	// holders are in the order of their rank.
@@ -91,9 +90,8 @@ func New(o Options) *Engine {
 		kinds:     map[kindKey]*kind{},
 		apps:      map[string]*application{},
 		budgets:   map[string]*budget{},
-		lines:     map[lineKey]*line{},
 		gangNeeds: map[string]*need{},
-		parking:   parking{lots: map[lotKey]*lot{}, rungs: map[rungKey]*rung{}},
+		parking:   parking{lots: map[lotKey]*lot{}},
 	}
 	e.cluster = constraint.NewCluster(e.index)
 	e.root = e.addQueue(nil, "root", configured)

@@ -39,7 +39,6 @@ type parking struct {
 	// needGates are the gates of needs that are closed.
 	needGates []*gate
 	lots      map[lotKey]*lot
-	rungs     map[rungKey]*rung
 	// openGates and readyLines tell when there is nothing to try.
 	openGates, readyLines int
 
@@ -60,7 +59,7 @@ func (g *gate) admits(size resource.Amount) bool {
 	case g.need != nil:
 		return true
 	case a == nil:
-		return g.engine.fresh.takes(size)
+		return g.engine.fresh.takes(size, g.least)
 	case g.kind == WaitsForApplicationSlot:
 		return !a.isFull()
 	default:
@@ -106,7 +105,7 @@ func (e *Engine) withoutRoom(l *line) *kind {
 	}
 	for _, k := range l.need.kinds {
 		searched := l.gang == nil && !k.profile.Social()
-		if k.requiredNode == "" && !e.fresh.takes(k.size) && (searched || !e.mayFindRoom(k)) {
+		if k.requiredNode == "" && (e.roomGate == nil || !e.roomGate.admits(k.size)) && (searched || !e.mayFindRoom(k)) {
 			return k
 		}
 	}

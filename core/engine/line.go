@@ -163,19 +163,39 @@ func (e *Engine) rerouting(pods []*pod, change func()) {
 	}
 }
 
-func (e *Engine) lineFor(p *pod) *line {
-	key := lineKey{p.app, &p.kind.alone, p.priority}
-	if lines := p.app.lines; len(lines) > 0 {
-		if last := lines[len(lines)-1]; last.lineKey == key && last.holder == nil {
-			return last
+// fewLines is the number of lines up to which an application needs no map of them.
+const fewLines = 10
+
+// findLine returns the line that asks with a key join, or nil.
+func (app *application) findLine(key lineKey) *line {
+	if app.byKey != nil {
+		return app.byKey[key]
+	}
+	for _, l := range app.lines {
+		if l.lineKey == key && l.holder == nil {
+			return l
 		}
 	}
-	l := e.lines[key]
-	if l == nil {
-		l = e.addLine(key)
-		e.lines[key] = l
+	return nil
+}
+
+func (e *Engine) lineFor(p *pod) *line {
+	app, key := p.app, lineKey{p.app, &p.kind.alone, p.priority}
+	if l := app.findLine(key); l != nil {
+		return l
 	}
-	return l
+	added := e.addLine(key)
+	if app.byKey != nil {
+		app.byKey[key] = added
+	} else if len(app.lines) > fewLines {
+		app.byKey = map[lineKey]*line{}
+		for _, l := range app.lines {
+			if l.holder == nil && l.gang == nil {
+				app.byKey[l.lineKey] = l
+			}
+		}
+	}
+	return added
 }
 
 func (e *Engine) addLine(key lineKey) *line {
@@ -193,8 +213,8 @@ func (e *Engine) removeLine(l *line) {
 	for q := l.app.queue; q != nil; q = q.parent {
 		q.lineCount--
 	}
-	if e.lines[l.lineKey] == l {
-		delete(e.lines, l.lineKey)
+	if l.app.byKey[l.lineKey] == l {
+		delete(l.app.byKey, l.lineKey)
 	}
 }
 

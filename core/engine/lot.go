@@ -66,7 +66,7 @@ func (e *Engine) enterLot(l *line, g *gate, size resource.Amount) {
 		e.lots[key] = o
 		g.lots++
 	}
-	outer := e.rungOfApplication(o, l.app, size)
+	outer := o.rungOfApplication(l.app, size)
 	l.rung = outer.add(&outer.own, treap.Key{Rank: l.rank}, size)
 	l.rung.line, l.rung.size = l, size
 	e.rerankLot(o)
@@ -74,7 +74,7 @@ func (e *Engine) enterLot(l *line, g *gate, size resource.Amount) {
 
 func (e *Engine) leaveLot(l *line) {
 	o, g := l.rung.lot, l.gate()
-	e.removeRung(l.rung)
+	l.rung.remove()
 	l.rung = nil
 	if e.rerankLot(o); !o.top.isEmpty() {
 		return

@@ -27,8 +27,11 @@ type reviewState struct {
 	nodeChanges uint64
 	// due is the time of the first change since the last review, or when that review
 	// asked for another. It is 0 if there is no call for one.
-	due       Time
-	notBefore Time
+	due Time
+	// last is the time of the last review. It met so many lines, and earned so long a pause.
+	last  Time
+	lines int
+	pause time.Duration
 
 	// benched are asks that may not have been told why they cannot be tried.
 	benched  []*pod
@@ -43,6 +46,7 @@ type review struct {
 	*Engine
 	// effort is the estimated cost so far, and spent that of the work limited by stint.
 	effort, spent time.Duration
+	preempted     bool
 
 	// fits remembers which needs the nodes have room for.
 	fits map[*need]bool
@@ -91,7 +95,10 @@ func (e *Engine) nextReview() Time {
 	if e.reviews.due == 0 {
 		return 0
 	}
-	return max(e.reviews.due, e.reviews.notBefore)
+	// Once most of the lines have gone, the next review will cost less.
+	rs := &e.reviews
+	pause := rs.pause / time.Duration(max(1, rs.lines/(e.root.lineCount+1)))
+	return max(rs.due, rs.last.Add(min(max(pause, minPause), maxPause)))
 }
 
 func (e *Engine) reviewIsDue(busy bool) bool {
@@ -113,7 +120,10 @@ func (e *Engine) review() {
 	}
 	r.markHeldHosts()
 	e.reviews.passings = e.reviews.passings[:0]
-	e.reviews.notBefore = e.now.Add(min(max(pauseFactor*r.effort, minPause), maxPause))
+	e.reviews.last, e.reviews.lines, e.reviews.pause = e.now, e.root.lineCount, pauseFactor*r.effort
+	if r.preempted && r.spent > stint {
+		e.reviews.pause = r.effort // Its plans are scheduling too, and there are more to make.
+	}
 }
 
 // consider preempts for the asks of l, or holds room for the first, and tells them why they wait.
@@ -122,6 +132,7 @@ func (r *review) consider(l *line) {
 	for !l.isGone() && len(l.members()) > 0 {
 		o := r.obstacleTo(l)
 		if held := r.preemptFor(l, o); held != nil {
+			r.preempted = true
 			r.refresh()
 			if r.report(held, obstacle{kind: WaitsForVictims}); held != l {
 				continue

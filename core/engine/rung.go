@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/allot-scheduler/allot/core/resource"
 	"github.com/allot-scheduler/allot/core/treap"
 )
@@ -31,11 +33,6 @@ type rung struct {
 	inSiblings int32
 }
 
-type rungKey struct {
-	lot      *lot
-	siblings *[]*rung
-}
-
 func rungInSiblings(r *rung) *int32 { return &r.inSiblings }
 
 func (r *rung) init(o *lot, size resource.Amount) {
@@ -57,28 +54,31 @@ func (r *rung) Inherit(other *rung) {
 	r.spent = other.spent
 }
 
-// rungOfApplication returns the rung of app in o, which it adds for a line of a size if need be.
-func (e *Engine) rungOfApplication(o *lot, app *application, size resource.Amount) *rung {
-	if r := e.rungs[rungKey{o, &app.rungs}]; r != nil {
-		return r
+// rungOfApplication returns the rung of app, which it adds for a line of a size if need be.
+func (o *lot) rungOfApplication(app *application, size resource.Amount) *rung {
+	// The ID tells apart applications that are too new to have been ranked.
+	outer, key := o.rungOfQueue(app.queue, size), treap.Key{Rank: app.rank, Name: app.ID}
+	if len(app.rungs) > 0 {
+		if b := outer.own.Find(&key); b != nil {
+			return b.Item
+		}
 	}
-	outer := e.rungOfQueue(o, app.queue, size)
-	return e.listRung(outer.add(&outer.own, treap.Key{Rank: app.rank}, size), &app.rungs)
+	return outer.add(&outer.own, key, size).listIn(&app.rungs)
 }
 
-func (e *Engine) rungOfQueue(o *lot, q *queue, size resource.Amount) *rung {
+func (o *lot) rungOfQueue(q *queue, size resource.Amount) *rung {
 	if q == o.queue {
 		return &o.top
 	}
-	if r := e.rungs[rungKey{o, &q.rungs}]; r != nil {
-		return r
+	if i := slices.IndexFunc(q.rungs, func(r *rung) bool { return r.lot == o }); i >= 0 {
+		return q.rungs[i]
 	}
-	outer := e.rungOfQueue(o, q.parent, size)
-	return e.listRung(outer.add(&outer.below, treap.Key{Rank: q.rank, Name: q.name}, size), &q.rungs)
+	outer := o.rungOfQueue(q.parent, size)
+	return outer.add(&outer.below, treap.Key{Rank: q.rank, Name: q.name}, size).listIn(&q.rungs)
 }
 
-func (e *Engine) listRung(r *rung, siblings *[]*rung) *rung {
-	r.siblings, e.rungs[rungKey{r.lot, siblings}] = siblings, r
+func (r *rung) listIn(siblings *[]*rung) *rung {
+	r.siblings = siblings
 	enlist(siblings, r, rungInSiblings)
 	return r
 }
@@ -111,13 +111,12 @@ func (r *rung) move(to rank) {
 	r.hang()
 }
 
-// removeRung takes out the rung of a line, and those around it that it leaves empty.
-func (e *Engine) removeRung(r *rung) {
+// remove takes out the rung of a line, and those around it that it leaves empty.
+func (r *rung) remove() {
 	for ; r.outer != nil && r.isEmpty(); r = r.outer {
 		r.tree.Remove(&r.links)
 		if r.siblings != nil {
 			delist(r.siblings, r, rungInSiblings)
-			delete(e.rungs, rungKey{r.lot, r.siblings})
 		}
 	}
 }

@@ -16,6 +16,8 @@ const (
 	MaxResourceNames = 1024
 	// maxNodeResourceNames is the same for nodes. It is higher, so that no pod can keep out a new kind of node.
 	maxNodeResourceNames = 2 * MaxResourceNames
+	// maxShapes bounds the shapes that are defined and not removed.
+	maxShapes = 1 << 21
 	// maxRequest and maxCapacity leave room for sums within an int64.
 	maxRequest  = 1 << 50
 	maxCapacity = 1 << 62
@@ -62,6 +64,9 @@ func (e *Engine) DefineShape(in Shape) error {
 			return fmt.Errorf("shape %d is already defined otherwise", in.ID)
 		}
 		return nil
+	}
+	if len(e.shapes) >= maxShapes {
+		return fmt.Errorf("the session has %d shapes, which is the limit; remove those that are out of use", maxShapes)
 	}
 	rules, selectors := e.cluster.Compile(in.Constraints)
 	e.shapes[in.ID] = &shape{id: in.ID, size: size, rules: rules}

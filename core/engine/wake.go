@@ -99,8 +99,9 @@ func (f *freshRoom) forget() {
 	f.last, f.grew = 0, false
 }
 
-// takes reports whether any of the nodes has room for a size. It must not be called in a trial.
-func (f *freshRoom) takes(size resource.Amount) bool {
+// takes reports whether any of the nodes has room for a size. If none has, it drops those that
+// lack room for the least size too. It must not be called in a trial.
+func (f *freshRoom) takes(size, least resource.Amount) bool {
 	if len(f.hosts) == 0 || slices.ContainsFunc(f.tooLarge, func(large resource.Amount) bool { return large.FitsIn(size) }) {
 		return false
 	}
@@ -112,6 +113,10 @@ func (f *freshRoom) takes(size resource.Amount) bool {
 			f.last = 0
 		}
 	}
+	f.last, f.hosts = 0, slices.DeleteFunc(f.hosts, func(h *host) bool {
+		h.fresh = least.FitsIn(h.Free)
+		return !h.fresh
+	})
 	if f.tooLarge = slices.DeleteFunc(f.tooLarge, size.FitsIn); len(f.tooLarge) < maxTooLarge {
 		f.tooLarge = append(f.tooLarge, slices.Clone(size))
 	}

@@ -29,7 +29,7 @@ func TestFirstAgreesWithAScanOfEveryNode(t *testing.T) {
 		sets := []*Set{nil, {}, {}, {}, {}}
 		shuffle := func(n *Node) {
 			free := r.Int64N(10)
-			n.Free = resource.Amount{free, 9 - free, r.Int64N(3) - 1}[:2+r.IntN(2)]
+			n.Free = resource.Amount{free, (9 - free) << 22, r.Int64N(3) - 1}[:2+r.IntN(2)]
 			for i, set := range sets[1:] {
 				set.Put(n, r.IntN(2<<i) == 0)
 			}
@@ -37,12 +37,12 @@ func TestFirstAgreesWithAScanOfEveryNode(t *testing.T) {
 			x.Keep(n, r.IntN(10) > 0)
 		}
 		for i := range nodes {
-			nodes[i] = &Node{ID: uint(i), Name: fmt.Sprint("n", i), Capacity: resource.Amount{10, 10}}
+			nodes[i] = &Node{ID: uint(i), Name: fmt.Sprint("n", i), Capacity: resource.Amount{10, 10 << 22}}
 			shuffle(nodes[i])
 		}
 		probes := make([]*Probe, markCount+200)
 		for i := range probes {
-			probes[i] = &Probe{Size: resource.Amount{r.Int64N(8), r.Int64N(8), r.Int64N(5) / 4}, Among: sets[r.IntN(len(sets))]}
+			probes[i] = &Probe{Size: resource.Amount{r.Int64N(8), r.Int64N(8) << 22, r.Int64N(5) / 4}, Among: sets[r.IntN(len(sets))]}
 		}
 
 		bans := make([]ban, 3)

@@ -29,7 +29,7 @@ type Test interface {
 // First returns the first node that has room for p, is in p's set and passes f, or nil.
 func (x *Index) First(p *Probe, f Filter) *Node {
 	x.file()
-	s := search{probe: p, Filter: f, hopeless: p.memory.mark}
+	s := search{probe: p, paired: p.Size.Paired(), Filter: f, hopeless: p.memory.mark}
 	if f.Only != nil {
 		return s.firstOf(x, slices.Values(f.Only))
 	}
@@ -50,7 +50,8 @@ func (x *Index) First(p *Probe, f Filter) *Node {
 }
 
 type search struct {
-	probe *Probe
+	probe  *Probe
+	paired int64
 	Filter
 	// hopeless are the marks that rule a node out for the probe, and unwanted
 	// those that rule it out for the tests.
@@ -102,7 +103,7 @@ func (s *search) within(b *treap.Branch[*Node]) *Node {
 		return nil
 	}
 	t := b.Item
-	if t.allBarren.meets(&s.hopeless) || !s.probe.Size.FitsIn(t.most) {
+	if t.allBarren.meets(&s.hopeless) || s.paired > t.mostPaired || !s.probe.Size.FitsIn(t.most) {
 		t.allBarren.add(&s.probe.memory.mark)
 		return nil
 	}

@@ -14,6 +14,8 @@ type branch struct {
 	stale bool
 	// most is at least the most free room, in each resource, of any node in the subtree.
 	most resource.Amount
+	// mostPaired is the same for [resource.Amount.Paired]. It rules out nodes of which some have processors and others memory.
+	mostPaired int64
 	// storage keeps short vectors beside the links, which spares a cache miss at each level.
 	storage [2][resource.Common + 1]int64
 	// barren marks the searches that this node is known to fail, and allBarren
@@ -43,30 +45,34 @@ func sortable(f float64) int64 {
 
 func (x *Index) insert(n *Node) {
 	n.links.Rank[0] = sortable(x.score(n))
-	n.most.Set(n.Free)
-	n.allBarren = n.barren
+	n.summarizeAlone()
 	x.tree.Insert(&n.links)
+}
+
+func (n *Node) summarizeAlone() {
+	n.most.Set(n.Free)
+	n.mostPaired, n.allBarren = n.Free.Paired(), n.barren
 }
 
 // Cover widens what n knows of its subtree to include that of other.
 func (n *Node) Cover(other *Node) bool {
-	before := n.allBarren
+	before, paired := n.allBarren, n.mostPaired
+	n.mostPaired = max(paired, other.mostPaired)
 	n.allBarren.keep(&other.allBarren)
-	return n.most.Raise(other.most) || before != n.allBarren
+	return n.most.Raise(other.most) || before != n.allBarren || paired != n.mostPaired
 }
 
 // Inherit gives n what other knows of its subtree.
 func (n *Node) Inherit(other *Node) {
 	n.most.Set(other.most)
-	n.allBarren = other.allBarren
+	n.mostPaired, n.allBarren = other.mostPaired, other.allBarren
 }
 
 // tighten narrows what n knows of its subtree to what its children know of theirs.
 func (n *Node) tighten() {
 	// Marks are only added: one that the subtree already has may be what an ancestor's rests on.
 	known := n.allBarren
-	n.most.Set(n.Free)
-	n.allBarren = n.barren
+	n.summarizeAlone()
 	if left := n.links.Left; left != nil {
 		n.Cover(left.Item)
 	}

@@ -98,6 +98,10 @@ func (a Amount) FitsIn(room Amount) bool {
 	return true
 }
 
+// Paired returns how many thousandths of a core a has, if each must come with 4 MiB of memory.
+// What fits in a has no more.
+func (a Amount) Paired() int64 { return max(0, min(a.At(vcoreAt), a.At(memoryAt)>>22)) }
+
 // Overlaps reports whether some resource is positive in both a and b.
 func (a Amount) Overlaps(b Amount) bool {
 	for i, v := range a {

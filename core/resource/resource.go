@@ -20,6 +20,8 @@ const (
 // Common is how many positions those take.
 const Common = 3
 
+const vcoreAt, memoryAt = 0, 1
+
 // Named is a set of quantities by resource name.
 type Named map[string]int64
 

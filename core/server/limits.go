@@ -15,8 +15,6 @@ const (
 	MaxNameBytes = 4096
 	// MaxUpdateBytes bounds each update but Hello and Configuration.
 	MaxUpdateBytes = 4 << 20
-	// MaxShapes bounds the shapes that a session has defined and not removed.
-	MaxShapes = 1 << 21
 	// MaxTaskGroups and MaxGangMembers bound one gang.
 	MaxTaskGroups  = 1024
 	MaxGangMembers = 1 << 20

@@ -38,7 +38,6 @@ type loop struct {
 	engine *engine.Engine
 	output *output
 	groups *groups
-	shapes map[engine.ShapeID]struct{}
 	// applied says that the engine has the configuration in force.
 	applied bool
 	// configured says that it has had one that lists the partition.

@@ -132,7 +132,8 @@ func (r *receiver) run() error {
 
 func (r *receiver) takeRequest(data []byte) error {
 	var f wire.Field
-	for ok := true; len(data) > 0; {
+	for len(data) > 0 {
+		var ok bool
 		if data, ok = f.Cut(data); !ok {
 			return errMalformed
 		}

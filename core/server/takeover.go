@@ -38,7 +38,7 @@ func (l *loop) startEngine(s *session) {
 		},
 		Output: l.output, Events: l.events, History: l.history, Now: l.time.now(),
 	})
-	l.groups, l.shapes = newGroups(l), map[engine.ShapeID]struct{}{}
+	l.groups = newGroups(l)
 	l.unfinished, l.timed, l.applied, l.configured, l.requests = false, false, false, false, 0
 }
 

@@ -124,9 +124,9 @@ func (r *receiver) translate(update *allotv1.Update) (id string, do action, err 
 		return u.RemoveApplication.Id, removeApplication, nil
 	case *allotv1.Update_Shape:
 		shape, err := shapeFrom(u.Shape)
-		return strconv.FormatUint(u.Shape.Id, 10), func(l *loop, _ string) error { return l.defineShape(shape) }, err
+		return strconv.FormatUint(u.Shape.Id, 10), func(l *loop, _ string) error { return l.engine.DefineShape(shape) }, err
 	case *allotv1.Update_RemoveShape:
-		return "", always(func(l *loop) { l.removeShape(engine.ShapeID(u.RemoveShape.Id)) }), nil
+		return "", always(func(l *loop) { l.engine.RemoveShape(engine.ShapeID(u.RemoveShape.Id)) }), nil
 	case *allotv1.Update_Node:
 		node, err := nodeFrom(u.Node)
 		return node.Name, func(l *loop, _ string) error { return l.engine.UpdateNode(node) }, err
@@ -182,20 +182,4 @@ func removeApplication(l *loop, id string) error {
 	l.groups.forget(id)
 	l.engine.RemoveApplication(id)
 	return nil
-}
-
-func (l *loop) defineShape(shape engine.Shape) error {
-	if _, known := l.shapes[shape.ID]; !known && len(l.shapes) >= MaxShapes {
-		return fmt.Errorf("the session has %d shapes, which is the limit; remove those that are out of use", MaxShapes)
-	}
-	if err := l.engine.DefineShape(shape); err != nil {
-		return err
-	}
-	l.shapes[shape.ID] = struct{}{}
-	return nil
-}
-
-func (l *loop) removeShape(id engine.ShapeID) {
-	delete(l.shapes, id)
-	l.engine.RemoveShape(id)
 }

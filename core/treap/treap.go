@@ -100,6 +100,19 @@ func (t *Tree[T]) Remove(b *Branch[T]) {
 	b.Left, b.Right, b.parent = nil, nil, nil
 }
 
+// Find returns the branch with a key, or nil.
+func (t *Tree[T]) Find(key *Key) *Branch[T] {
+	b := t.Root
+	for b != nil && b.Key != *key {
+		if key.Before(&b.Key) {
+			b = b.Left
+		} else {
+			b = b.Right
+		}
+	}
+	return b
+}
+
 // First returns the branch that is before all others, or nil.
 func (t *Tree[T]) First() *Branch[T] {
 	b := t.Root

@@ -41,6 +41,7 @@ var Builtins = []Builtin{
 	{"churn-gangs", "churn with every job a gang", churning(gangs)},
 	{"churn-constrained", "constrained on 800 nodes, with pods that end within 20 ms", churning(constrained)},
 	{"churn-singles", "churn with one job per pod", churning(singles)},
+	{"churn-unique", "churn-shapes with one job per pod", churning(scattered(singles))},
 	{"churn-deep", "churn in the queues of deep", churning(deep)},
 	{"churn-policy", "churn with the queues and users of policy", churning(policy)},
 }
