@@ -31,8 +31,8 @@ func (*rig) Wait([]string, engine.Reason) {}
 func (*rig) HoldNode(string, bool)        {}
 func (*rig) EndApplication(string)        {}
 
-func newRig(b *testing.B, nodes, leaves int) *rig {
-	r := &rig{shim: &shim{t: b, now: start}, leaves: leaves, began: time.Now()}
+func newRig(tb testing.TB, nodes, leaves int) *rig {
+	r := &rig{shim: &shim{t: tb, now: start}, leaves: leaves, began: time.Now()}
 	r.Engine = engine.New(engine.Options{Output: r, Events: event.NewRing(100_000), History: engine.NewHistory(), Now: start})
 	r.Configure(r.queues(1000))
 	for i := range nodes {

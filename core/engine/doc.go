@@ -14,7 +14,8 @@
 // kind and priority stand in a line (line.go). Lines, applications and queues are kept in
 // heaps, so the next line to try is found by walking down from root (order.go).
 // A line that cannot be placed is parked at a gate (gate.go), and is not tried again
-// until a change comes that could help it. See allocate.go.
+// until a change comes that could help it (wake.go). The lines at a gate are in lots (lot.go),
+// which find the first that there is room for without trying the others (rung.go). See allocate.go.
 //
 // # The review
 //

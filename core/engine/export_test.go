@@ -89,3 +89,14 @@ func (e *Engine) SeeWork() bool {
 	l := e.nextLine()
 	return l != nil && !l.need.isShut()
 }
+
+// SeeNextToFit returns the key of the first ask in the order that has quota and a node, by trying each. It is empty if there is none.
+func (e *Engine) SeeNextToFit() string {
+	e.refresh()
+	for _, l := range e.root.appendLines(nil) {
+		if p := l.asks.First(); limitOn(l.app, p.kind.size).kind == 0 && e.choose(p.kind) != nil {
+			return p.key
+		}
+	}
+	return ""
+}
