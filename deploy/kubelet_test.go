@@ -119,7 +119,7 @@ func (k *kubelet) start(p *pod) {
 	if *p.Spec.AutomountServiceAccountToken {
 		token, err := cp.Client.CoreV1().ServiceAccounts(k.namespace).CreateToken(k.t.Context(), p.Spec.ServiceAccountName, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
 		must(k.t, err)
-		kubeconfig, err := cp.KubeconfigFor("", token.Status.Token)
+		kubeconfig, err := cp.KubeconfigFor(token.Status.Token)
 		must(k.t, err)
 		args = append(args, "--kubeconfig="+kubeconfig)
 	}

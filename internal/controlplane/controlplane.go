@@ -120,7 +120,7 @@ func (cp *ControlPlane) makeCredentials() error {
 	if cp.Client, err = kubernetes.NewForConfig(cp.Config); err != nil {
 		return err
 	}
-	cp.Kubeconfig, err = cp.KubeconfigFor("", "")
+	cp.Kubeconfig, err = cp.KubeconfigFor(token)
 	return err
 }
 
@@ -128,19 +128,12 @@ func (cp *ControlPlane) write(name string, content []byte) error {
 	return os.WriteFile(filepath.Join(cp.dir, name), content, 0o600)
 }
 
-// KubeconfigFor writes a kubeconfig for another address, such as a proxy's, or another
-// token, such as a service account's, and returns its path. Empty means the usual one.
-func (cp *ControlPlane) KubeconfigFor(address, token string) (string, error) {
-	if address == "" {
-		address = cp.Address
-	}
-	if token == "" {
-		token = cp.Config.BearerToken
-	}
+// KubeconfigFor writes a kubeconfig with a token, such as a service account's, and returns its path.
+func (cp *ControlPlane) KubeconfigFor(token string) (string, error) {
 	const name = "local"
 	path := filepath.Join(cp.dir, "kubeconfig-"+rand.Text())
 	return path, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + address, CertificateAuthorityData: cp.Config.CAData}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: cp.Config.Host, CertificateAuthorityData: cp.Config.CAData}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,

@@ -172,7 +172,7 @@ func startControllers(t *testing.T, controllers ...string) {
 	must(t, err)
 	administrator := cp.Kubeconfig
 	defer func() { cp.Kubeconfig = administrator }()
-	cp.Kubeconfig, err = cp.KubeconfigFor("", token.Status.Token)
+	cp.Kubeconfig, err = cp.KubeconfigFor(token.Status.Token)
 	must(t, err)
 	manager, err := cp.StartControllerManager(t.Context(), controllers...)
 	must(t, err)
