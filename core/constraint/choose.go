@@ -57,7 +57,7 @@ func (c *choice) require(p *Profile) bool {
 		return false
 	}
 	if len(p.rules.claims) > 0 {
-		c.Tests = append(c.Tests, &p.claims)
+		c.Tests = append(c.Tests, p.rules.claimTest)
 	}
 	for r := range p.hardRules {
 		if !c.add(r) {

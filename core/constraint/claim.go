@@ -1,6 +1,10 @@
 package constraint
 
-import "github.com/allot-scheduler/allot/core/node"
+import (
+	"fmt"
+
+	"github.com/allot-scheduler/allot/core/node"
+)
 
 // claimCount is how many pods claim a name, and how many of them exclusively.
 type claimCount struct{ all, exclusive int32 }
@@ -43,16 +47,22 @@ func (c *Cluster) takenEverywhere(claim Claim) bool {
 	return claim.ClusterWide && c.claims[claim.Name].conflictsWith(claim)
 }
 
-// claimTest is the claims of a profile as a test for the index. It may be remembered, since
+// claimTest is a list of claims as a test for the index. It may be remembered, since
 // only a change on a node alters the answer there while no cluster-wide claim is taken.
 type claimTest struct {
-	profile *Profile
+	cluster *Cluster
+	key     string
+	claims  []Claim
 	memory  node.Memory
 }
 
+func (c *Cluster) acquireClaimTest(claims []Claim) *claimTest {
+	key := fmt.Sprintf("%#v", claims)
+	return c.claimTests.acquire(key, func() *claimTest { return &claimTest{cluster: c, key: key, claims: claims} })
+}
+
 func (t *claimTest) Passes(n *node.Node) bool {
-	c := t.profile.cluster
-	return c.checkClaims(t.profile.rules.claims, c.host(n)) == Met
+	return t.cluster.checkClaims(t.claims, t.cluster.host(n)) == Met
 }
 
 func (t *claimTest) Memory() *node.Memory { return &t.memory }

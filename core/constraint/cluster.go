@@ -69,6 +69,7 @@ type Cluster struct {
 
 	claims        map[string]claimCount
 	claimWatchers map[string]watchers
+	claimTests    shared[*claimTest]
 }
 
 // NewCluster returns a cluster with no nodes, which searches index. The caller keeps the index up to date.
@@ -82,6 +83,7 @@ func NewCluster(index *node.Index) *Cluster {
 		anchored:      map[string][]*Selector{},
 		claims:        map[string]claimCount{},
 		claimWatchers: map[string]watchers{},
+		claimTests:    shared[*claimTest]{},
 	}
 }
 

@@ -14,7 +14,6 @@ type Profile struct {
 	social  bool
 	// hard has a rule for each hard term, and wishes one for each preference, if that has a term.
 	hard, wishes []rule
-	claims       claimTest
 }
 
 // Cause is a constraint that rules a node out.
@@ -53,12 +52,15 @@ func (c Cause) String() string { return causeText[c] }
 func (c *Cluster) Profile(r *Rules, matched []*Selector) *Profile {
 	social := len(matched)+len(r.affinity)+len(r.antiAffinity)+len(r.spreads)+len(r.claims) > 0
 	p := &Profile{cluster: c, rules: r, matched: matched, social: social}
-	p.claims.profile = p
 	for _, t := range slices.Concat(r.affinity, r.antiAffinity, r.spreads) {
-		p.hard = append(p.hard, rule{term: t, cluster: c, profile: p})
+		p.hard = append(p.hard, c.rule(t, p))
 	}
 	for _, wish := range r.preferences {
-		p.wishes = append(p.wishes, rule{term: wish.term, cluster: c, profile: p})
+		var wished rule
+		if wish.nodes == nil {
+			wished = c.rule(wish.term, p)
+		}
+		p.wishes = append(p.wishes, wished)
 	}
 	return p
 }

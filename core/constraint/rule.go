@@ -22,10 +22,32 @@ type rule struct {
 	// slack is what the rule depends on besides the domain's counts: for a spread, the most
 	// that a domain may have; for an affinity, 1 if any domain will do. See [rule.prepare].
 	slack int32
+	*lesson
+}
 
+// lesson is the nodes that are known to fail a rule. All rules of a tally that give the same answers share one.
+type lesson struct {
+	about  question
 	memory node.Memory
 	// learnt is the circumstances in which the failures in memory hold.
 	learnt circumstances
+}
+
+// question is all that the answers of a rule depend on, besides the pods and nodes that there are.
+type question struct {
+	term
+	// countsItself says that the tally would count the pod that asks.
+	countsItself bool
+}
+
+// rule returns t as it bears on p, which is nil for a rule that is the same for all.
+func (c *Cluster) rule(t term, p *Profile) rule {
+	about := question{t, p != nil && slices.Contains(p.matched, t.selector)}
+	i := slices.IndexFunc(t.lessons, func(l *lesson) bool { return l.about == about })
+	if i < 0 {
+		i, t.lessons = len(t.lessons), append(t.lessons, &lesson{about: about})
+	}
+	return rule{term: t, cluster: c, profile: p, lesson: t.lessons[i]}
 }
 
 type circumstances struct {
@@ -40,7 +62,7 @@ func (r *rule) prepare() {
 		r.slack = 1
 	case r.cause == Skewed:
 		r.slack = r.cluster.emptiest(r.tally, r.minDomains) + r.maxSkew
-		if slices.Contains(r.profile.matched, r.selector) {
+		if r.about.countsItself {
 			r.slack--
 		}
 	}

@@ -14,6 +14,8 @@ type Rules struct {
 	// affinity all count one selector: that of the pods which match every hard term.
 	affinity, antiAffinity, spreads []term
 	claims                          []Claim
+	// claimTest is nil if there are no claims.
+	claimTest *claimTest
 	// preferences are heaviest first.
 	preferences []preference
 
@@ -45,6 +47,9 @@ func (c *Cluster) Compile(spec Spec) (*Rules, []*Selector) {
 	for _, p := range spec.NodePreferences {
 		b.prefer(preference{weight: p.Weight, nodes: b.filter([]NodeSelector{{p.Term}}, noTaints)})
 	}
+	if len(b.Rules.claims) > 0 {
+		b.claimTest = c.acquireClaimTest(b.Rules.claims)
+	}
 	b.addAffinity()
 	b.addAntiAffinity()
 	b.addSpreads()
@@ -59,6 +64,9 @@ func (r *Rules) Describe(spec Spec) bool { return reflect.DeepEqual(&r.spec, &sp
 func (c *Cluster) Release(r *Rules) {
 	if r.users--; r.users > 0 {
 		return
+	}
+	if r.claimTest != nil {
+		c.claimTests.release(r.claimTest.key)
 	}
 	for _, t := range r.tallies {
 		c.releaseTally(t)

@@ -22,7 +22,8 @@ type tally struct {
 	// arrivals and departures count changes, those of trials too.
 	arrivals, departures uint64
 	// repel is the rule that repelling puts on matching pods.
-	repel rule
+	repel   rule
+	lessons []*lesson
 }
 
 func (c *Cluster) acquireTally(s *Selector, topology string, scope *filter) *tally {
@@ -32,7 +33,7 @@ func (c *Cluster) acquireTally(s *Selector, topology string, scope *filter) *tal
 			selector: s, topology: topology, scope: scope,
 			present: map[string]int32{}, held: map[string]int32{}, repelling: map[string]int32{}, levels: map[int32]int32{},
 		}
-		t.repel = rule{term: term{tally: t, cause: Repelled}, cluster: c}
+		t.repel = c.rule(term{tally: t, cause: Repelled}, nil)
 		if scope != nil {
 			c.nodes(scope)
 		}
