@@ -39,11 +39,21 @@ func (t *Trial) showProgress(ctx context.Context, title string) {
 		if n != before {
 			before, moved, told = n, time.Now(), false
 		}
-		if !told && time.Since(moved) >= stallTime && n[Scheduled] < n[Created] {
-			told = true
-			clearLine()
-			fmt.Fprintln(out, " ", t.lateFor(Scheduled, fmt.Errorf("none has moved for %v", stallTime)))
+		if !told && time.Since(moved) >= stallTime {
+			if why := t.stalled(); why != nil {
+				told = true
+				clearLine()
+				fmt.Fprintln(out, " ", why)
+			}
 		}
 		show(100*n[Scheduled]/total, fmt.Sprintf("%d created, %d scheduled, %d ready, %d deleted", n[Created], n[Scheduled], n[Ready], n[Gone]))
 	}
+}
+
+// stalled says what the pods wait for when none moves, or is nil if the trial waits for none.
+func (t *Trial) stalled() error {
+	t.mu.Lock()
+	stage := max(t.awaited, Scheduled)
+	t.mu.Unlock()
+	return t.lateFor(stage, fmt.Errorf("none has moved for %v", stallTime))
 }

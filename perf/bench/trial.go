@@ -33,6 +33,8 @@ type Trial struct {
 	pods    []*Pod
 	byName  map[string]*Pod
 	reached [stages]int
+	// awaited is the stage of the latest wait.
+	awaited Stage
 }
 
 // Begin starts to watch, and checks that the cluster admits each kind of pod. End must follow.
@@ -149,7 +151,7 @@ func (t *Trial) Pods() []Pod {
 // that have not are failed or gone.
 func (t *Trial) Await(ctx context.Context, stage Stage) error {
 	var settled int // The pods before this index need no further look.
-	err := t.until(ctx, t.bench.maxWait(), func() bool {
+	err := t.until(ctx, stage, t.bench.maxWait(), func() bool {
 		for settled < len(t.pods) && (t.pods[settled].Reached(stage) || t.pods[settled].Reached(Gone) || t.pods[settled].failed) {
 			settled++
 		}
@@ -160,7 +162,7 @@ func (t *Trial) Await(ctx context.Context, stage Stage) error {
 
 // AwaitOne waits for any pod, if there is one, to reach a stage.
 func (t *Trial) AwaitOne(ctx context.Context, stage Stage) error {
-	if err := t.until(ctx, t.bench.maxWait(), func() bool { return t.reached[stage] > 0 || len(t.pods) == 0 }); err != nil {
+	if err := t.until(ctx, stage, t.bench.maxWait(), func() bool { return t.reached[stage] > 0 || len(t.pods) == 0 }); err != nil {
 		return t.lateFor(stage, err)
 	}
 	return nil
@@ -186,11 +188,12 @@ func (t *Trial) explain(pod *Pod) string {
 	return pod.Name + " gives no reason, so check that the scheduler " + t.scheduler + " is running"
 }
 
-// until polls done, with the trial locked.
-func (t *Trial) until(ctx context.Context, limit time.Duration, done func() bool) error {
+// until waits for pods to reach a stage: it polls done, with the trial locked.
+func (t *Trial) until(ctx context.Context, stage Stage, limit time.Duration, done func() bool) error {
 	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, limit, true, func(context.Context) (bool, error) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
+		t.awaited = stage
 		return done(), nil
 	})
 	if err != nil && ctx.Err() == nil {
@@ -208,5 +211,5 @@ func (t *Trial) Clear(ctx context.Context) error {
 	if err := t.Delete(ctx, slices.DeleteFunc(t.Pods(), func(pod Pod) bool { return pod.Reached(Gone) })); err != nil {
 		return err
 	}
-	return t.until(ctx, max(t.bench.maxWait(), patience), func() bool { return t.reached[Gone] >= t.reached[Created] })
+	return t.until(ctx, Gone, max(t.bench.maxWait(), patience), func() bool { return t.reached[Gone] >= t.reached[Created] })
 }
