@@ -71,8 +71,8 @@ func (t *timing) observe(took time.Duration, n int) {
 type Partition struct {
 	*server.Partition
 	Checks []*allotv1.HealthCheck
-	// Abandoned says that its shim went some time ago. Another core may be reporting the same queues.
-	Abandoned bool
+	// Unserved says that it has had no shim, or none for some time. Another core may be reporting the same queues.
+	Unserved bool
 }
 
 // Gather returns the metrics of the process and of some partitions.
@@ -85,7 +85,7 @@ func (m *Metrics) Gather(ctx context.Context, partitions []Partition) ([]*dto.Me
 	m.mu.Unlock()
 	for _, p := range partitions {
 		s.addSession(p.Name(), p.Status(), p.Checks)
-		if p.Abandoned {
+		if p.Unserved {
 			continue
 		}
 		// The state of a partition that is taking in a snapshot is not known, which is not the same as zero.

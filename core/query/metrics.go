@@ -14,8 +14,9 @@ import (
 func (s *Service) GetMetrics(ctx context.Context, request *allotv1.GetMetricsRequest) (*allotv1.GetMetricsResponse, error) {
 	var partitions []metrics.Partition
 	for _, p := range among(s.core.Partitions(), request.GetPartitions()) {
-		abandoned := !p.Status().Connected && s.isOverdue(s.lastServed(p))
-		partitions = append(partitions, metrics.Partition{Partition: p, Checks: s.checks(p), Abandoned: abandoned})
+		state := p.Status()
+		unserved := !state.Connected && (!hasSynced(state) || s.isOverdue(s.lastServed(p)))
+		partitions = append(partitions, metrics.Partition{Partition: p, Checks: s.checks(p), Unserved: unserved})
 	}
 	families, err := s.metrics.Gather(ctx, partitions)
 	if err != nil {

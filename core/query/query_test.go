@@ -1,6 +1,7 @@
 package query_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -238,6 +239,9 @@ func TestAConfigurationFileAloneShowsItselfButNoEmptyCluster(t *testing.T) {
 	equal(t, "partitions", failure(c.Client.ListPartitions(t.Context(), &allotv1.ListPartitionsRequest{})), codes.Unavailable)
 	equal(t, "the configuration", qt.Must(c.Client.GetConfig(t.Context(), &allotv1.GetConfigRequest{}))(t).GetConfig().GetQueuesYaml(), qt.OpenQueues("{name: a}"))
 	equal(t, "nodes", failure(chunks(c.Client.ListNodes(t.Context(), &allotv1.ListNodesRequest{}))), codes.Unavailable)
+	metrics := string(bytes.Join(qt.Must(c.Client.GetMetrics(t.Context(), &allotv1.GetMetricsRequest{}))(t).GetFamilies(), nil))
+	equal(t, "metrics of the session", strings.Contains(metrics, "allot_session_synced"), true)
+	equal(t, "metrics of a queue", strings.Contains(metrics, "root.a"), false)
 	equal(t, "another partition", failure(c.Client.GetQueueTree(t.Context(), &allotv1.GetQueueTreeRequest{Partition: "b"})), codes.NotFound)
 }
 
