@@ -13,7 +13,7 @@ import (
 type Throughput struct {
 	Pods      int `json:"pods"`
 	Scheduled int `json:"scheduled"`
-	// PodsPerSecond runs from the first bind to the last. It cannot beat CreatedPerSecond without a backlog.
+	// PodsPerSecond runs from the first bind to the last. Without a backlog, CreatedPerSecond bounds it in a long run.
 	PodsPerSecond    float64 `json:"pods_per_second"`
 	PeakPerSecond    int     `json:"peak_per_second"`
 	CreatedPerSecond float64 `json:"created_per_second"`
