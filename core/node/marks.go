@@ -1,5 +1,7 @@
 package node
 
+import "github.com/allot-scheduler/allot/core/treap"
+
 const (
 	markWords = 4
 	markCount = 64 * markWords
@@ -73,15 +75,23 @@ func (x *Index) reward(m *Memory) {
 		if int(m.waste) < x.size {
 			return
 		}
-		for _, n := range x.byID {
-			if n != nil {
-				n.barren.drop(&owner.mark)
-				n.allBarren.drop(&owner.mark)
-			}
-		}
+		wipe(x.tree.Root, &owner.mark, &marks{})
 		*owner = Memory{}
 	}
 	m.mark[pool.next/64], m.slot = 1<<(pool.next%64), int32(pool.next+1)
 	pool.owners[pool.next] = m
 	pool.next = (pool.next + 1) % markCount
+}
+
+// wipe takes a mark off a subtree. The marks above are passed down, since some may have rested on that one.
+func wipe(b *treap.Branch[*Node], mark, above *marks) {
+	if b == nil {
+		return
+	}
+	n := b.Item
+	n.allBarren.add(above)
+	n.allBarren.drop(mark)
+	n.barren.drop(mark)
+	wipe(b.Left, mark, &n.allBarren)
+	wipe(b.Right, mark, &n.allBarren)
 }
