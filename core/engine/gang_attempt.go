@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -106,7 +107,7 @@ func (e *Engine) watchTimeout(g *gang) {
 		// That it fires is the point: preemptors then plan again.
 		e.setTimer(&g.timeout, g.Since.Add(idleAfter), func() { e.watchTimeout(g) })
 	case g.Phase == GangStarted:
-		e.setTimer(&g.timeout, g.Since.Add(g.patience()), func() { e.release(g, "within "+g.patience().String()) })
+		e.setTimer(&g.timeout, g.Since.Add(g.patience()), func() { e.release(g, slices.Clone(g.line.holder.holds), "within "+g.patience().String()) })
 	default:
 		e.stopTimer(&g.timeout)
 	}
@@ -148,15 +149,14 @@ func (e *Engine) doom(g *gang) {
 	e.enter(g.app, Failing)
 }
 
-// release frees the room that a started gang has held in vain. Why follows the words "was not used".
-func (e *Engine) release(g *gang, why string) {
-	unused := 0
-	for _, group := range g.groups {
-		group.lapsed += group.owed
-		unused += group.owed
+// release frees room that a started gang has held in vain. Why follows the words "was not used".
+func (e *Engine) release(g *gang, holds []*hold, why string) {
+	e.warn(g, "GangHoldsReleased", fmt.Sprintf("the room held for %d members is released: it was not used %s", len(holds), why))
+	for _, hd := range slices.Backward(holds) {
+		hd.group.lapsed++
+		e.dropHold(hd)
 	}
-	e.warn(g, "GangHoldsReleased", fmt.Sprintf("the room held for %d members is released: it was not used %s", unused, why))
-	e.form(g)
+	e.followDebts(g)
 }
 
 func (e *Engine) warn(g *gang, reason, message string) {

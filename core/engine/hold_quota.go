@@ -1,25 +1,11 @@
 package engine
 
-import (
-	"slices"
-	"time"
-)
+import "slices"
 
 // A holder that waits for the quota of a queue, or of a user or group in one, is charged to that
 // account and to its like in the queues below, and to nothing else.
 // The pods that it waits for free as much of the accounts above as of that
 // one, so a charge there would count the same room twice and shut others out.
-
-// quotaPatience is how long such a holder may at first gain nothing before it yields. It is
-// longer than firstPatience, because yielding gives up all that was gathered.
-const quotaPatience = 15 * time.Minute
-
-// yielding is how often the holders of an application have given up, and until
-// when it may hold no more.
-type yielding struct {
-	times int
-	until Time
-}
 
 // charges reports whether hd counts in a, which is an account of its application.
 func (hd *hold) charges(a *account) bool {
@@ -77,7 +63,7 @@ func (r *review) yields(h *holder, a *account) bool {
 	gap := a.max.Share(a.max.Shortfall(r.usedAbove(h, a, now), h.line.need.size))
 	st := &h.stall
 	if st.quota != a || gap < st.closest {
-		*st = stall{quota: a, closest: gap, deadline: r.now.Add(quotaPatience << h.app.yielded.times)}
+		*st = stall{quota: a, closest: gap, deadline: r.now.Add(yieldAfter << h.app.yielded.times)}
 	}
 	if r.now < st.deadline {
 		r.again(st.deadline)
@@ -85,12 +71,4 @@ func (r *review) yields(h *holder, a *account) bool {
 	}
 	r.yield(h)
 	return true
-}
-
-// yield is for a holder that is about to give up. What it waits for may never end, or only once
-// other asks have run, as a driver's executors must. Its application lets those pass for as
-// long as it waited, and is twice as patient next time.
-func (e *Engine) yield(h *holder) {
-	times := h.app.yielded.times
-	h.app.yielded = yielding{times: min(times+1, maxMoves), until: e.now.Add(quotaPatience << times)}
 }

@@ -22,6 +22,15 @@ func delist[T any](list *[]T, item T, position func(T) *int32) {
 	*list = items[:last]
 }
 
+// drain calls do for each item of a list, those added meanwhile too, and empties it.
+func drain[T any](list *[]T, do func(T)) {
+	for i := 0; i < len(*list); i++ { //nolint:intrange // The list may grow.
+		do((*list)[i])
+	}
+	clear(*list)
+	*list = (*list)[:0]
+}
+
 // without removes item from a short list and keeps the order.
 func without[T comparable](list []T, item T) []T {
 	i := slices.Index(list, item)

@@ -79,15 +79,6 @@ func (e *Engine) reorderQueues() {
 	})
 }
 
-// drain calls do for each item of a list, those added meanwhile too, and empties it.
-func drain[T any](list *[]T, do func(T)) {
-	for i := 0; i < len(*list); i++ { //nolint:intrange // The list may grow.
-		do((*list)[i])
-	}
-	clear(*list)
-	*list = (*list)[:0]
-}
-
 func (e *Engine) rerank(app *application) {
 	app.stale = false
 	q := app.queue

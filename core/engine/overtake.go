@@ -153,7 +153,7 @@ func (e *Engine) holdWithSlot(l *line, o obstacle) bool {
 		return false
 	}
 	l.lostSlot = false
-	mayGather := o.kind == WaitsForQueueQuota && e.now >= l.app.yielded.until &&
+	mayGather := o.account != nil && e.now >= l.app.yielded.until &&
 		!slices.ContainsFunc(e.holders, func(h *holder) bool { return h.stall.quota == o.account })
 	return (o.kind == WaitsForNodes || mayGather) && e.newReview().keepRoom(l, o, overtaken) != nil
 }

@@ -170,7 +170,7 @@ const firstWastePause = time.Minute
 
 func (w *waste) refused(at Time) {
 	if w.evicted {
-		*w = waste{times: min(w.times+1, maxMoves), until: at.Add(firstWastePause << w.times)}
+		*w = waste{times: min(w.times+1, maxDoublings), until: at.Add(firstWastePause << w.times)}
 	}
 }
 

@@ -16,50 +16,71 @@ func (p *preemption) planWithIdleRoom() (plan, bool) {
 	if p.scope == nil {
 		return plan{}, false
 	}
-	var idle []*gang
-	for _, h := range slices.Backward(p.holders) {
-		if h.claim() == startedGang && p.mayRelease(h.line.gang) {
-			idle = append(idle, h.line.gang)
+	found, needed, ok := p.tryIdleRoom()
+	for len(needed) > 0 {
+		h := needed[0].holder
+		others := slices.IndexFunc(needed, func(hd *hold) bool { return hd.holder != h })
+		if others < 0 {
+			others = len(needed)
 		}
+		p.release(h.line.gang, needed[:others], fmt.Sprintf("within %s, and queue %s needs it for its guarantee", idleAfter, p.entitled.path))
+		needed = needed[others:]
 	}
-	if len(idle) == 0 {
-		return plan{}, false
-	}
-	found, ok := p.planWithout(idle)
-	if !ok {
-		return plan{}, false
-	}
-	for i := min(len(idle), maxChoices) - 1; i >= 0; i-- {
-		fewer := slices.Delete(slices.Clone(idle), i, i+1)
-		if better, ok := p.planWithout(fewer); ok {
-			idle, found = fewer, better
-		}
-	}
-	for _, g := range idle {
-		p.release(g, fmt.Sprintf("within %s, and queue %s needs it for its guarantee", idleAfter, p.entitled.path))
-	}
-	return found, true
+	return found, ok
 }
 
-func (p *preemption) planWithout(gangs []*gang) (plan, bool) {
+// tryIdleRoom plans with all the idle room, which spares most victims. It returns the holds that the plan needs, by gang.
+func (p *preemption) tryIdleRoom() (found plan, needed []*hold, ok bool) {
 	t := p.try()
 	defer t.rollBack()
-	for _, g := range gangs {
-		t.liftHolds(g.line.holder.holds...)
+	idle := p.liftIdleHolds(t)
+	if len(idle) == 0 {
+		return plan{}, nil, false
 	}
 	defer clear(p.pool.thawed) // It would count on room that comes back.
 	clear(p.pool.thawed)
-	return p.planIn(t)
+	if found, ok = p.planIn(t); !ok {
+		return plan{}, nil, false
+	}
+	social := slices.ContainsFunc(p.line.wanted(), func(k *kind) bool { return k.profile.Social() })
+	for _, hd := range slices.Backward(idle) {
+		if h := hd.host; h == nil || !slices.Contains(found.hosts, h) && !social || hd.kind.size.FitsIn(h.Free) && (!social || h.suits(hd.kind)) {
+			if t.do(step{hold: hd, n: 1}); p.limitFor(p.claimant, p.size, soon).kind == 0 {
+				continue
+			}
+			t.liftHolds(hd)
+		}
+		needed = append(needed, hd)
+	}
+	return found, needed, true
 }
 
-// mayRelease reports whether g is idle, within the asker's reach, and in queues that its holds take above their guarantees.
-func (p *preemption) mayRelease(g *gang) bool {
-	if p.now < g.Since.Add(idleAfter) || g.hasAsks() || slices.ContainsFunc(g.pods(), func(member *pod) bool { return !p.mayTake(member) }) ||
-		p.ceilingIn(g.app.queue) == noPriority {
-		return false
+// liftIdleHolds lifts, lowest holder first, the holds of idle gangs that their queues can spare.
+func (p *preemption) liftIdleHolds(t trial) (lifted []*hold) {
+	for _, h := range slices.Backward(p.holders) {
+		if h.claim() != startedGang || !p.mayRelease(h.line.gang) {
+			continue
+		}
+		for _, hd := range slices.Backward(h.holds) {
+			if p.sparesHold(hd) {
+				t.liftHolds(hd)
+				lifted = append(lifted, hd)
+			}
+		}
 	}
-	for q := g.app.queue; !q.contains(p.line.app.queue); q = q.parent {
-		if !q.guaranteed.IsUnlimited() && q.guaranteed.Excess(q.used).IsZero() {
+	return lifted
+}
+
+// mayRelease reports whether g is idle, and within the asker's reach.
+func (p *preemption) mayRelease(g *gang) bool {
+	return p.now >= g.Since.Add(idleAfter) && !g.hasAsks() && p.ceilingIn(g.app.queue) != noPriority &&
+		!slices.ContainsFunc(g.pods(), func(member *pod) bool { return !p.mayTake(member) })
+}
+
+// sparesHold is [preemption.keepsGuarantees] for a hold, so the other holds count as used.
+func (p *preemption) sparesHold(hd *hold) bool {
+	for q := hd.holder.app.queue; !q.contains(p.line.app.queue); q = q.parent {
+		if !q.sparesOf(func(i int) int64 { return q.staying(i) + q.held.At(i) }, hd.kind.size, nil) {
 			return false
 		}
 	}

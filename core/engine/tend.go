@@ -1,20 +1,15 @@
 package engine
 
 import (
-	"maps"
 	"math"
 	"slices"
 	"time"
 )
 
 const (
-	// coverShare caps holds that are gathering room: beyond the first holder, one node in this many.
-	coverShare = 10
 	// firstPatience is how long a hold may gain nothing before it moves. It doubles with each
 	// move, or pods that all outlast it would keep the holder moving for ever.
 	firstPatience = 5 * time.Minute
-	// lastingHold is the age at which the shim is told of a hold.
-	lastingHold = 5 * time.Second
 )
 
 // stall measures the progress of a holder.
@@ -118,16 +113,13 @@ func (r *review) watchProgress(h *holder) {
 			r.dismiss(h)
 			return
 		}
-		st.moves = min(st.moves+1, maxMoves)
+		st.moves = min(st.moves+1, maxDoublings)
 	default:
 		return
 	}
 	st.deadline = r.now.Add(firstPatience << st.moves)
 	r.again(st.deadline)
 }
-
-// maxMoves keeps patience from overflowing.
-const maxMoves = 16
 
 // moveOn moves the holds of h that lack room to other nodes. It reports whether there were any to move to.
 func (r *review) moveOn(h *holder) bool {
@@ -143,93 +135,4 @@ func (r *review) moveOn(h *holder) bool {
 		return hd.host
 	})
 	return !slices.Equal(h.hosts(), before)
-}
-
-// cover is the nodes that overtaken holders, taken in order, keep room on. The first such holder is free.
-type cover struct {
-	begun bool
-	hosts map[*host]bool
-	limit int
-}
-
-func (e *Engine) newCover() *cover {
-	return &cover{hosts: map[*host]bool{}, limit: (e.index.Len() + coverShare - 1) / coverShare}
-}
-
-// add counts the hosts of one more holder, unless that would pass the limit.
-func (c *cover) add(hosts []*host) bool {
-	added := map[*host]bool{}
-	for _, h := range hosts {
-		if h != nil && !c.hosts[h] {
-			added[h] = true
-		}
-	}
-	if !c.begun {
-		c.begun = len(added) > 0
-		return true
-	}
-	if len(c.hosts)+len(added) > c.limit {
-		return false
-	}
-	maps.Copy(c.hosts, added)
-	return true
-}
-
-func (h *holder) hosts() []*host {
-	hosts := make([]*host, len(h.holds))
-	for i, hd := range h.holds {
-		hosts[i] = hd.host
-	}
-	return hosts
-}
-
-// mayCover reports whether the cap leaves room for a new holder, after those that outrank it.
-func (r *review) mayCover(candidate *holder, hosts []*host) bool {
-	c := r.newCover()
-	for _, h := range r.holders {
-		if h.claim() == overtaken && h.outranks(candidate) {
-			c.add(h.hosts())
-		}
-	}
-	return c.add(hosts)
-}
-
-// trimHolders dismisses the overtaken holders that the cap has no room for.
-func (r *review) trimHolders() {
-	c := r.newCover()
-	r.lastAllowed = nil
-	for _, h := range slices.Clone(r.holders) {
-		r.effort += costOfSite
-		switch {
-		case h.claim() != overtaken:
-		case !c.add(h.hosts()):
-			r.dismiss(h)
-		case r.lastAllowed == nil && c.begun && len(c.hosts) == c.limit:
-			r.lastAllowed = h
-		}
-	}
-}
-
-// markHeldHosts tells the shim which nodes have begun or ceased to have a lasting hold.
-func (r *review) markHeldHosts() {
-	lasting := map[string]bool{}
-	for _, h := range r.holders {
-		for _, hd := range h.holds {
-			if at := hd.since.Add(lastingHold); hd.host != nil && (at <= r.now || r.reviews.heldHosts[hd.host.Name]) {
-				lasting[hd.host.Name] = true
-			} else if hd.host != nil {
-				r.again(at)
-			}
-		}
-	}
-	tell := func(these, not map[string]bool, held bool) {
-		for _, name := range slices.Sorted(maps.Keys(these)) {
-			if !not[name] {
-				r.out.HoldNode(name, held)
-			}
-		}
-	}
-	tell(r.reviews.heldHosts, lasting, false)
-	tell(lasting, r.reviews.heldHosts, true)
-	r.reviews.heldHosts = lasting
 }

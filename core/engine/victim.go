@@ -154,9 +154,13 @@ func (r *review) victims() *victimList {
 // or above it in one of their resources, fall below it in none, and give up nothing of a
 // contended resource in which it is already below.
 func (q *queue) spares(size, contended resource.Amount) bool {
+	return q.sparesOf(q.staying, size, contended)
+}
+
+func (q *queue) sparesOf(use func(i int) int64, size, contended resource.Amount) bool {
 	guarded, above := false, false
 	for i, guaranteed := range q.guaranteed.All {
-		switch v, staying := size.At(i), q.staying(i); {
+		switch v, staying := size.At(i), use(i); {
 		case v == 0:
 		case staying-v >= guaranteed:
 			above = true
