@@ -131,7 +131,7 @@ func (c *Client) releaseShapes(shapes []*internedShape) {
 func (c *Client) sendApplication(app *Application) {
 	more := c.scratch[:0]
 	if app.memo != nil {
-		more = wire.AppendText(more, applicationMemo, app.memo.Data)
+		more = wire.AppendText(more, wire.ApplicationMemo, app.memo.Data)
 	}
 	c.sendWith(updateApplication, app.body, more)
 }

@@ -78,7 +78,7 @@ func (c *Client) handleAll(response []byte) error {
 		if response, ok = f.Cut(response); !ok {
 			return errors.New("the core sent a message that is not a SessionResponse")
 		}
-		if !f.Holds(responseDecisions) {
+		if !f.Holds(wire.ResponseDecisions) {
 			continue
 		}
 		if placement, isPlain := readPlacement(f.Text); isPlain {

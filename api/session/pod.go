@@ -152,27 +152,27 @@ func (c *Client) restorePod(p *pod) {
 }
 
 func (c *Client) sendPod(p *pod, state podState) {
-	more := wire.AppendInteger(c.scratch[:0], podShape, p.shape.id)
+	more := wire.AppendInteger(c.scratch[:0], wire.PodShape, p.shape.id)
 	if !p.keyed {
-		more = wire.AppendText(more, podKey, p.Key)
+		more = wire.AppendText(more, wire.PodKey, p.Key)
 	}
 	if p.Name != "" {
-		more = wire.AppendText(more, podName, p.Name)
+		more = wire.AppendText(more, wire.PodName, p.Name)
 	}
 	if p.Originator {
-		more = wire.AppendInteger(more, podOriginator, 1)
+		more = wire.AppendInteger(more, wire.PodOriginator, 1)
 	}
 	if p.app != nil {
-		more = wire.AppendText(more, podApplication, p.app.id)
+		more = wire.AppendText(more, wire.PodApplication, p.app.id)
 	}
 	if p.stamped != 0 {
-		more = wire.AppendInteger(more, podCreateTime, uint64(p.stamped))
+		more = wire.AppendInteger(more, wire.PodCreateTime, uint64(p.stamped))
 	}
 	if state == begun || state == running {
-		more = wire.AppendText(more, podNode, p.node)
+		more = wire.AppendText(more, wire.PodNode, p.node)
 	}
 	if state == begun {
-		more = wire.AppendInteger(more, podPlacement, p.placementID)
+		more = wire.AppendInteger(more, wire.PodPlacement, p.placementID)
 	}
 	c.sendWith(updatePod, p.body, more)
 }

@@ -3,20 +3,11 @@ package session
 import (
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/allot-scheduler/allot/api/allotv1"
 	"github.com/allot-scheduler/allot/internal/wire"
 )
 
 // Most decisions are placements, and decoding one into messages costs more than all
 // else that the client does with it. So responses arrive encoded, and placements are read in place.
-
-var (
-	responseDecisions = wire.FieldOf(&allotv1.SessionResponse{}, "decisions")
-	decisionPlacement = wire.FieldOf(&allotv1.Decision{}, "placement")
-	placementID       = wire.FieldOf(&allotv1.Placement{}, "id")
-	placementPod      = wire.FieldOf(&allotv1.Placement{}, "pod_key")
-	placementNode     = wire.FieldOf(&allotv1.Placement{}, "node")
-)
 
 type plainPlacement struct {
 	id        uint64
@@ -26,7 +17,7 @@ type plainPlacement struct {
 // readPlacement reads a Decision that is a placement and nothing else.
 func readPlacement(decision []byte) (p plainPlacement, isPlain bool) {
 	var f wire.Field
-	if rest, ok := f.Cut(decision); !ok || !f.Holds(decisionPlacement) || len(rest) > 0 {
+	if rest, ok := f.Cut(decision); !ok || !f.Holds(wire.DecisionPlacement) || len(rest) > 0 {
 		return p, false
 	}
 	for fields := f.Text; len(fields) > 0; {
@@ -34,11 +25,11 @@ func readPlacement(decision []byte) (p plainPlacement, isPlain bool) {
 		switch fields, ok = f.Cut(fields); {
 		case !ok:
 			return p, false
-		case f.Number == placementID && f.Type == protowire.VarintType:
+		case f.Number == wire.PlacementID && f.Type == protowire.VarintType:
 			p.id = f.Integer
-		case f.Holds(placementPod):
+		case f.Holds(wire.PlacementPod):
 			p.pod = f.Text
-		case f.Holds(placementNode):
+		case f.Holds(wire.PlacementNode):
 			p.node = f.Text
 		}
 	}

@@ -165,7 +165,7 @@ func (s *session) greet(hello []byte) (configuration []byte, decisions []*allotv
 	s.mu.Unlock()
 	var more []byte
 	if configuration != nil {
-		more = wire.AppendText(nil, helloConfiguration, configuration)
+		more = wire.AppendText(nil, wire.HelloConfiguration, configuration)
 	}
 	_ = s.stream.SendMsg(request(updateHello, hello, more)) // Recv reports the cause of a failure.
 	var encoded []byte

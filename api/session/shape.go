@@ -77,5 +77,5 @@ func (c *Client) freeIdleShapes() {
 }
 
 func (c *Client) sendShape(shape *internedShape) {
-	c.send(updateShape, wire.AppendInteger([]byte(shape.encoded), shapeID, shape.id))
+	c.send(updateShape, wire.AppendInteger([]byte(shape.encoded), wire.ShapeID, shape.id))
 }

@@ -43,19 +43,6 @@ var (
 	updateConfiguration     = kindOf("configuration")
 	updateBudget            = kindOf("disruption_budget")
 	updateRemoveBudget      = kindOf("remove_disruption_budget")
-
-	requestUpdates     = wire.FieldOf(&allotv1.SessionRequest{}, "updates")
-	helloConfiguration = wire.FieldOf(&allotv1.Hello{}, "configuration")
-	applicationMemo    = wire.FieldOf(&allotv1.Application{}, "memo")
-	shapeID            = wire.FieldOf(&allotv1.Shape{}, "id")
-	podKey             = wire.FieldOf(&allotv1.Pod{}, "key")
-	podName            = wire.FieldOf(&allotv1.Pod{}, "name")
-	podOriginator      = wire.FieldOf(&allotv1.Pod{}, "originator")
-	podApplication     = wire.FieldOf(&allotv1.Pod{}, "application_id")
-	podShape           = wire.FieldOf(&allotv1.Pod{}, "shape_id")
-	podCreateTime      = wire.FieldOf(&allotv1.Pod{}, "create_time")
-	podNode            = wire.FieldOf(&allotv1.Pod{}, "node")
-	podPlacement       = wire.FieldOf(&allotv1.Pod{}, "placement_id")
 )
 
 // soleField is the number of the only field of Credit and of each Remove message.
@@ -84,7 +71,7 @@ func encode(message proto.Message) ([]byte, error) {
 
 // appendUpdate adds to an encoded SessionRequest an update whose message is body followed by more.
 func appendUpdate(request []byte, kind updateKind, body, more []byte) []byte {
-	return wire.AppendToBatch(request, requestUpdates, protowire.Number(kind), body, more)
+	return wire.AppendToBatch(request, wire.RequestUpdates, protowire.Number(kind), body, more)
 }
 
 // request returns an encoded SessionRequest with one update.

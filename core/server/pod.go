@@ -34,16 +34,7 @@ type podStrings struct {
 	labels, budgets                   []string
 }
 
-var (
-	podSeed = maphash.MakeSeed()
-
-	podKey        = wire.FieldOf(&allotv1.Pod{}, "key")
-	podName       = wire.FieldOf(&allotv1.Pod{}, "name")
-	podNode       = wire.FieldOf(&allotv1.Pod{}, "node")
-	podPlacement  = wire.FieldOf(&allotv1.Pod{}, "placement_id")
-	podCreateTime = wire.FieldOf(&allotv1.Pod{}, "create_time")
-	podOriginator = wire.FieldOf(&allotv1.Pod{}, "originator")
-)
+var podSeed = maphash.MakeSeed()
 
 // ownFields are those that set a pod apart from its like.
 type ownFields struct {
@@ -54,17 +45,17 @@ type ownFields struct {
 // take keeps f if it is one of them. What is malformed it leaves to the library, which says why.
 func (own *ownFields) take(f *wire.Field) bool {
 	switch isInteger := f.Type == protowire.VarintType; {
-	case f.Holds(podKey) && utf8.Valid(f.Text):
+	case f.Holds(wire.PodKey) && utf8.Valid(f.Text):
 		own.key = f.Text
-	case f.Holds(podName) && utf8.Valid(f.Text):
+	case f.Holds(wire.PodName) && utf8.Valid(f.Text):
 		own.name = f.Text
-	case f.Holds(podNode) && utf8.Valid(f.Text):
+	case f.Holds(wire.PodNode) && utf8.Valid(f.Text):
 		own.node = f.Text
-	case isInteger && f.Number == podPlacement:
+	case isInteger && f.Number == wire.PodPlacement:
 		own.placement = f.Integer
-	case isInteger && f.Number == podCreateTime:
+	case isInteger && f.Number == wire.PodCreateTime:
 		own.created = f.Integer
-	case isInteger && f.Number == podOriginator:
+	case isInteger && f.Number == wire.PodOriginator:
 		own.originator = f.Integer
 	default:
 		return false

@@ -139,7 +139,7 @@ func (r *receiver) takeRequest(data []byte) error {
 		}
 		var err error
 		switch {
-		case !f.Holds(requestUpdates):
+		case !f.Holds(wire.RequestUpdates):
 		case r.hello == nil:
 			err = r.takeHello(f.Text)
 		case len(r.next.steps) == inputSteps:

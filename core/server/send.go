@@ -26,14 +26,6 @@ type sender struct {
 	response, item []byte
 }
 
-var (
-	responseDecisions = wire.FieldOf(&allotv1.SessionResponse{}, "decisions")
-	decisionPlacement = wire.FieldOf(&allotv1.Decision{}, "placement")
-	placementID       = wire.FieldOf(&allotv1.Placement{}, "id")
-	placementPod      = wire.FieldOf(&allotv1.Placement{}, "pod_key")
-	placementNode     = wire.FieldOf(&allotv1.Placement{}, "node")
-)
-
 func (s *session) send() {
 	select {
 	case s.sending <- struct{}{}:
@@ -93,14 +85,14 @@ func (w *sender) sendSome(decisions []decision) ([]decision, error) {
 }
 
 func (w *sender) addPlacement(p engine.Placement) {
-	w.item = wire.AppendInteger(w.item[:0], placementID, uint64(p.ID))
-	w.item = wire.AppendText(wire.AppendText(w.item, placementPod, p.Pod), placementNode, p.Node)
-	w.response = wire.AppendToBatch(w.response, responseDecisions, decisionPlacement, w.item, nil)
+	w.item = wire.AppendInteger(w.item[:0], wire.PlacementID, uint64(p.ID))
+	w.item = wire.AppendText(wire.AppendText(w.item, wire.PlacementPod, p.Pod), wire.PlacementNode, p.Node)
+	w.response = wire.AppendToBatch(w.response, wire.ResponseDecisions, wire.DecisionPlacement, w.item, nil)
 }
 
 func (w *sender) add(decision *allotv1.Decision) (err error) {
 	w.item, err = proto.MarshalOptions{}.MarshalAppend(w.item[:0], decision)
-	w.response = wire.AppendText(w.response, responseDecisions, w.item)
+	w.response = wire.AppendText(w.response, wire.ResponseDecisions, w.item)
 	return err
 }
 

@@ -19,8 +19,7 @@ import (
 type kind protowire.Number
 
 var (
-	updateFields   = (*allotv1.Update)(nil).ProtoReflect().Descriptor().Fields()
-	requestUpdates = wire.FieldOf(&allotv1.SessionRequest{}, "updates")
+	updateFields = (*allotv1.Update)(nil).ProtoReflect().Descriptor().Fields()
 
 	kindPod           = kindNamed("pod")
 	kindRemovePod     = kindNamed("remove_pod")

@@ -2,19 +2,10 @@
 // few messages that come by the hundred thousand, where building each would cost more than acting on it.
 package wire
 
-import (
-	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
-)
+import "google.golang.org/protobuf/encoding/protowire"
 
 // BatchBytes is where a batch is cut. For a message above 32 KiB, gRPC clears a buffer of 1 MiB.
 const BatchBytes = 30 << 10
-
-// FieldOf returns the number of a field of a message.
-func FieldOf(message proto.Message, name protoreflect.Name) protowire.Number {
-	return message.ProtoReflect().Descriptor().Fields().ByName(name).Number()
-}
 
 // Field is one field of an encoded message.
 type Field struct {
