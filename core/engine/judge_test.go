@@ -300,7 +300,8 @@ func (w *world) judgeHolds(before *model) {
 		}
 		w.seen["hold"]++
 		p := w.pod(h.Pod)
-		outranks := slices.ContainsFunc(before.holds, func(old engine.SeenHold) bool { return old.Pod == "" || w.pod(old.Pod).Priority < p.Priority })
+		// The lower holder may be of the same review, since its hold can make its turn the later one.
+		outranks := slices.ContainsFunc(slices.Concat(before.holds, m.holds), func(old engine.SeenHold) bool { return old.Pod == "" || w.pod(old.Pod).Priority < p.Priority })
 		if w.placements == w.placedBefore[p.Key] && !outranks {
 			w.t.Fatalf("%s holds, but nothing has overtaken it", p.Key)
 		}
