@@ -5,13 +5,18 @@ package engine
 // SeenHold is a hold. Pod is empty for a missing member of a gang, and Node for a hold on quota alone.
 type SeenHold struct {
 	Application, Pod, Group, Node string
-	// UpTo is set if the hold counts only in that queue and those below it, against limits of the kind Against.
-	UpTo    string
-	Against ReasonKind
+	// UpTo is set if the hold counts only against those limits and their like in the queues below.
+	UpTo []SeenLimit
 	// Holder is the place of the hold's holder among all holders.
 	Holder    int
 	Overtaken bool
 	Shape     ShapeID
+}
+
+// SeenLimit is the limits of one kind in a queue.
+type SeenLimit struct {
+	Queue string
+	Kind  ReasonKind
 }
 
 func (e *Engine) SeeHolds() []SeenHold {
@@ -23,8 +28,8 @@ func (e *Engine) SeeHolds() []SeenHold {
 			if hd.host != nil {
 				s.Node = hd.host.Name
 			}
-			if hd.upTo != nil {
-				s.UpTo, s.Against = hd.upTo.queue.path, hd.upTo.owner
+			for _, a := range hd.upTo {
+				s.UpTo = append(s.UpTo, SeenLimit{a.queue.path, a.owner})
 			}
 			if hd.group != nil {
 				s.Group = hd.group.name

@@ -41,8 +41,8 @@ type hold struct {
 	kind   *kind
 	host   *host
 	since  Time
-	// upTo is set while the holder waits for the quota of that account. See hold_quota.go.
-	upTo *account
+	// upTo is set while the holder waits for quota: the accounts that have been in its way. See hold_quota.go.
+	upTo []*account
 	// group is set in a started gang.
 	group *taskGroup
 	// lifted says that a trial has taken the hold out of the books.

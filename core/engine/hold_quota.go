@@ -9,7 +9,7 @@ import "slices"
 
 // charges reports whether hd counts in a, which is an account of its application.
 func (hd *hold) charges(a *account) bool {
-	return hd.upTo == nil || a.owner == hd.upTo.owner && hd.upTo.queue.contains(a.queue)
+	return hd.upTo == nil || slices.ContainsFunc(hd.upTo, func(top *account) bool { return a.owner == top.owner && top.queue.contains(a.queue) })
 }
 
 // bookHeld is [Engine.book] for a hold.
@@ -25,12 +25,13 @@ func (e *Engine) bookHeld(hd *hold, n int64) {
 	}
 }
 
-// keepQuota makes the holds of h keep the quota of a, and no node.
+// keepQuota makes the holds of h keep the quota of a, and no node. They keep what they have gathered under
+// other limits, or two limits would each fill up while the holder waits for the other.
 func (e *Engine) keepQuota(h *holder, a *account) {
 	for _, hd := range h.holds {
 		if hd.upTo == nil || !hd.charges(a) {
 			e.unbookHold(hd)
-			hd.upTo = a
+			hd.upTo = append(hd.upTo, a)
 			e.bookHold(hd, nil)
 		}
 	}

@@ -70,7 +70,7 @@ func (m *model) turns(path string) []string {
 	slices.SortStableFunc(apps, func(a, b string) int {
 		priority := func(id string) int64 { return highestPriority(m.asksOf(func(app string) bool { return app == id })) }
 		share := func(id string) float64 {
-			return m.share(path, m.used(func(s seat) bool { return s.Application == id && s.upTo == "" }))
+			return m.share(path, m.used(func(s seat) bool { return s.Application == id && s.upTo == nil }))
 		}
 		age := cmp.Compare(m.submitted(a), m.submitted(b))
 		position := age

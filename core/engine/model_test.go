@@ -23,15 +23,13 @@ type seat struct {
 	*engine.Pod
 	node string
 	held bool
-	// upTo is set for a hold that counts only in that queue and those below it, against one kind of limit.
-	upTo    string
-	against engine.ReasonKind
+	upTo []engine.SeenLimit
 	// holder is the place of a hold's holder among all holders.
 	holder int
 }
 
 func (s seat) countsIn(path string, kind engine.ReasonKind) bool {
-	return s.upTo == "" || s.against == kind && isUnder(path, s.upTo)
+	return s.upTo == nil || slices.ContainsFunc(s.upTo, func(top engine.SeenLimit) bool { return top.Kind == kind && isUnder(path, top.Queue) })
 }
 
 func (w *world) model() *model {
@@ -47,7 +45,7 @@ func (w *world) model() *model {
 			p = w.standIn(h.Application, h.Group)
 			p.Shape = h.Shape
 		}
-		m.seats = append(m.seats, seat{Pod: p, node: h.Node, held: true, upTo: h.UpTo, against: h.Against, holder: h.Holder})
+		m.seats = append(m.seats, seat{Pod: p, node: h.Node, held: true, upTo: h.UpTo, holder: h.Holder})
 	}
 	return m
 }
