@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/controlplane/objects"
 )
+
+const scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
 // startAutoscaler stands in for the cluster autoscaler, and like it sees only the API.
 func (s *site) startAutoscaler(cpu string) {
@@ -51,4 +54,26 @@ func (s *site) scaleUp(cpu string) error {
 		used[nodes[at].Name] += millicores(pod)
 	}
 	return nil
+}
+
+// scaleDown removes the nodes that are empty and not marked, once there are as many as wanted. The
+// real autoscaler waits ten minutes instead, so a test calls this where so long a time could pass.
+func (s *site) scaleDown(want int) {
+	s.t.Helper()
+	var unneeded []*corev1.Node
+	eventually(s.t, func() error {
+		nodes, err := s.listNodes()
+		unneeded = nil
+		for _, node := range nodes {
+			used := slices.ContainsFunc(s.list(running), func(pod *corev1.Pod) bool { return pod.Spec.NodeName == node.Name })
+			if !used && node.Annotations[scaleDownDisabled] != "true" {
+				unneeded = append(unneeded, &node)
+			}
+		}
+		if err == nil && len(unneeded) != want {
+			return fmt.Errorf("an autoscaler would remove %d nodes, want %d", len(unneeded), want)
+		}
+		return err
+	})
+	s.removeNodes(unneeded...)
 }

@@ -99,7 +99,7 @@ func TestAGangThatFitsCostsOnlyItsBindings(t *testing.T) {
 	}
 }
 
-func TestGangsMakeAnAutoscalerGrowTheCluster(t *testing.T) {
+func TestGangsMakeAnAutoscalerGrowTheClusterAndLetItShrink(t *testing.T) {
 	allAtOnce := func(s *site) []*corev1.Pod { return s.gangJob("job", 4, "2", hard) }
 	driverFirst := func(s *site) []*corev1.Pod { return []*corev1.Pod{s.driver("spark", 3, "2", hard)} }
 	for name, c := range map[string]struct {
@@ -118,11 +118,14 @@ func TestGangsMakeAnAutoscalerGrowTheCluster(t *testing.T) {
 				if left := s.list(gang.IsPlaceholder); len(left) > 0 {
 					t.Errorf("%d placeholders outlived the first bind", len(left))
 				}
+				s.scaleDown(0)
 				s.awaitBound(s.create(s.executors("spark", c.executors, "2")...)...)
 				if made := s.nodesMade.Load(); made != 4 {
 					t.Errorf("%d nodes were made for a gang that needs 4", made)
 				}
 				s.awaitAgreement()
+				s.remove(s.list(running)...)
+				s.scaleDown(4)
 			})
 		}
 	}
@@ -141,7 +144,7 @@ func TestNodesHeldForMissingMembersAreNotScaledDown(t *testing.T) {
 			nodes, err := s.listNodes()
 			marked := 0
 			for _, node := range nodes {
-				if node.Annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"] == "true" {
+				if node.Annotations[scaleDownDisabled] == "true" {
 					marked++
 				}
 				if node.Annotations["karpenter.sh/do-not-disrupt"] != "true" {
