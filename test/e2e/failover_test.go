@@ -88,7 +88,8 @@ func TestAStandbyWhoseWatchLagsDoesNotGiveAwayRoom(t *testing.T) {
 	s := newSite(t, oneQueue)
 	lag := &valve{}
 	proxy := s.proxyAPI(only(func(r *http.Request) bool {
-		return r.URL.Path == "/api/v1/pods" && r.URL.Query().Has("allowWatchBookmarks")
+		// The informer's watch lasts for minutes, and those by which a new leader catches up for seconds.
+		return r.URL.Path == "/api/v1/pods" && len(r.URL.Query().Get("timeoutSeconds")) > 1
 	}, lag.meddle))
 	node := s.addNodes(1, "1")[0]
 	s.patchNode(node, `{"spec":{"unschedulable":true}}`)

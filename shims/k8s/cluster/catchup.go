@@ -11,8 +11,8 @@ import (
 
 const (
 	catchUpPeriod = 50 * time.Millisecond
-	// replayTime is how long an open watch may take to replay an event that it has.
-	replayTime = 150 * time.Millisecond
+	// probeSeconds is how long the API server has to replay an event that it holds.
+	probeSeconds = 2
 )
 
 // CatchUp returns once the pod cache has every change made before the call. A new leader
@@ -39,16 +39,15 @@ func (c *Cluster) serverVersion(ctx context.Context) string {
 	return none.ResourceVersion
 }
 
+// nothingAfter reports whether no pod has changed since a version. The server must end the watch
+// itself, having sent nothing: one that is only silent may be held up on its way.
 func (c *Cluster) nothingAfter(ctx context.Context, version string) bool {
-	watch, err := c.watcher.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{ResourceVersion: version})
+	began := time.Now()
+	probe, err := c.watcher.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{ResourceVersion: version, TimeoutSeconds: new(int64(probeSeconds))})
 	if err != nil {
 		return false
 	}
-	defer watch.Stop()
-	select {
-	case <-watch.ResultChan():
-		return false
-	case <-time.After(replayTime):
-		return true
-	}
+	defer probe.Stop()
+	_, changed := <-probe.ResultChan()
+	return !changed && ctx.Err() == nil && time.Since(began) >= probeSeconds*time.Second
 }
